@@ -1,0 +1,114 @@
+//! The one way in which a case changes: rows, stored all together if their guards hold.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use strum::Display;
+
+use crate::{
+    Action, ActionId, CaseId, CommitId, Conversation, InteractionId, Lease, Outcome, OwnerId, Period, Provenance,
+    Publication, RunId, RunRecord, RunState, Window, WriteKey,
+};
+
+/// A change with an id, so that sending it again is safe.
+#[derive(Clone, Debug, PartialEq, Hash, Serialize)]
+pub struct Commit {
+    pub id: CommitId,
+    #[serde(flatten)]
+    pub change: Change,
+}
+
+#[derive(Clone, Debug, PartialEq, Hash, Serialize)]
+pub struct Change {
+    pub case: CaseId,
+    pub guards: Guards,
+    pub rows: Vec<Row>,
+}
+
+/// What must hold when a commit applies. They are checked in this order.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+pub struct Guards {
+    /// This lease is still held.
+    pub held: Option<Lease>,
+    /// The Run is running, still at this epoch, and its lease has run out or was given up.
+    pub lapsed: Option<Lease>,
+    /// The case is at this version. Zero means that it does not exist.
+    pub version: Option<u32>,
+    /// This revision of the deployment is the present one.
+    pub revision: Option<u32>,
+    /// The store's clock is inside this window.
+    pub window: Option<Window>,
+}
+
+/// The first guard that did not hold. Reload, and decide again.
+#[derive(Clone, Copy, Debug, Display, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Refusal {
+    Fenced,
+    NotClaimable,
+    CaseChanged,
+    Redeployed,
+    OutsideWindow,
+}
+
+#[derive(Clone, Debug, PartialEq, Hash, Serialize)]
+#[serde(tag = "row", rename_all = "kebab-case")]
+pub enum Row {
+    Conversation(Conversation),
+    /// A new Run with its message and its grant. It is running, and nobody owns it yet.
+    Run(Arc<RunRecord>),
+    /// The next epoch begins.
+    Claim {
+        run: RunId,
+        owner: OwnerId,
+        lease: Period,
+    },
+    Seal {
+        run: RunId,
+        turn: u32,
+        provenance: Provenance,
+        actions: Vec<Action>,
+    },
+    Intent {
+        action: ActionId,
+        key: WriteKey,
+    },
+    Ask {
+        action: ActionId,
+        interaction: InteractionId,
+    },
+    Result {
+        action: ActionId,
+        outcome: Outcome,
+    },
+    Publish {
+        run: RunId,
+        publication: Arc<Publication>,
+    },
+    /// Any change of state ends the present ownership.
+    State {
+        run: RunId,
+        state: RunState,
+    },
+}
+
+impl Change {
+    /// Claims leave the version alone: the epoch, not the version, is what fences an old owner.
+    pub fn raises_version(&self) -> bool {
+        self.rows.iter().any(|row| !matches!(row, Row::Claim { .. }))
+    }
+}
+
+impl Row {
+    pub fn run(&self) -> Option<RunId> {
+        match self {
+            Self::Conversation(_) => None,
+            Self::Run(record) => Some(record.id),
+            Self::Claim { run, .. } | Self::Seal { run, .. } | Self::Publish { run, .. } | Self::State { run, .. } => {
+                Some(*run)
+            }
+            Self::Intent { action, .. } | Self::Ask { action, .. } | Self::Result { action, .. } => Some(action.run),
+        }
+    }
+}

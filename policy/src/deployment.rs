@@ -1,0 +1,153 @@
+//! A checked configuration, with each agent's manifest worked out.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    hash::{Hash, Hasher},
+    sync::Arc,
+};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    AgentName, Config, Digest, Domain, Invalid, Operator, SourceName, Text, ToolName,
+    config::{self, Budget, ContextMode, Receives},
+    validate::validate,
+};
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "Config")]
+pub struct Deployment {
+    config: Config,
+    digest: Digest,
+    manifests: BTreeMap<AgentName, Arc<Manifest>>,
+}
+
+/// The ceiling of what an agent may do. A grant holds a copy, so it needs nothing else of its deployment.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    pub agent: AgentName,
+    pub operator: Operator,
+    pub domain: Domain,
+    pub prompt: Text,
+    pub gated: bool,
+    pub budget: Budget,
+    pub tools: BTreeMap<ToolName, GrantedTool>,
+    pub edges: BTreeMap<AgentName, GrantedEdge>,
+    /// Of all the other fields.
+    pub digest: Digest,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GrantedTool {
+    pub source: SourceName,
+    pub accepts: Vec<SourceName>,
+    pub receives: BTreeSet<Receives>,
+    pub definition: config::Tool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GrantedEdge {
+    /// The destination's description, for the model.
+    pub about: Text,
+    pub context: ContextMode,
+    pub max_context: ContextMode,
+    pub inherit: bool,
+    pub package: bool,
+    pub confirm: bool,
+    pub needs_target: bool,
+}
+
+impl Deployment {
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    pub fn manifest(&self, agent: &str) -> Option<&Arc<Manifest>> {
+        self.manifests.get(agent)
+    }
+
+    /// Whether a user may open a Conversation with this agent.
+    pub fn is_entry(&self, agent: &AgentName) -> bool {
+        self.config.agents.get(agent).is_some_and(|found| found.entry || *agent == self.config.default_agent)
+    }
+
+    /// Whether the source's owner lets this agent see its results.
+    pub fn is_reader(&self, agent: &AgentName, source: &SourceName) -> bool {
+        self.config.sources.get(source).is_some_and(|source| source.readers.contains(agent))
+    }
+}
+
+impl TryFrom<Config> for Deployment {
+    type Error = Invalid;
+
+    fn try_from(config: Config) -> Result<Self, Invalid> {
+        validate(&config)?;
+        let manifests = config.agents.keys().map(|name| (name.clone(), Arc::new(Manifest::new(&config, name))));
+        Ok(Self { manifests: manifests.collect(), digest: Digest::of_json(&config), config })
+    }
+}
+
+impl Manifest {
+    fn new(config: &Config, name: &AgentName) -> Self {
+        let agent = &config.agents[name];
+        let tools = agent.tools.iter().filter_map(|name| {
+            let (source, definition) = config.tool(name)?;
+            let tool = GrantedTool {
+                source: name.parts()?.0.into(),
+                accepts: source.accepts.clone(),
+                receives: source.receives.clone(),
+                definition: definition.clone(),
+            };
+            Some((name.clone(), tool))
+        });
+        let edges = agent.handoff.iter().map(|(name, edge)| {
+            let target = &config.agents[name];
+            let other_operator = target.operator != agent.operator;
+            let edge = GrantedEdge {
+                about: target.about.clone(),
+                context: edge.context,
+                max_context: edge.max_context.unwrap_or(edge.context),
+                inherit: edge.inherit,
+                package: edge.package,
+                confirm: edge.confirm || other_operator,
+                needs_target: edge.needs_target.unwrap_or(other_operator || target.domain != agent.domain),
+            };
+            (name.clone(), edge)
+        });
+        let manifest = Self {
+            agent: name.clone(),
+            operator: agent.operator.clone(),
+            domain: agent.domain.clone(),
+            prompt: agent.prompt.clone(),
+            gated: agent.eligibility,
+            budget: agent.budget,
+            tools: tools.collect(),
+            edges: edges.collect(),
+            digest: Digest::default(),
+        };
+        Self { digest: Digest::of_json(&manifest), ..manifest }
+    }
+
+    /// Whether it still says what it said when it was made.
+    pub fn is_intact(&self) -> bool {
+        Digest::of_json(&Self { digest: Digest::default(), ..self.clone() }) == self.digest
+    }
+}
+
+impl PartialEq for Deployment {
+    fn eq(&self, other: &Self) -> bool {
+        self.digest == other.digest
+    }
+}
+
+impl Hash for Deployment {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.digest.hash(state);
+    }
+}
+
+impl Hash for Manifest {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.digest.hash(state);
+    }
+}

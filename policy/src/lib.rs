@@ -1,0 +1,55 @@
+//! What handsim promises, as data and pure functions. Nothing here is async, reads a clock or does I/O.
+//!
+//! A [`Config`] is the trusted configuration as written; a [`Deployment`] is one that has been checked.
+//! A [`Case`] is what the store holds about one user message, and [`Rules`] says what happens to it next.
+//!
+//! ```
+//! use handsim_policy::{Config, Deployment};
+//!
+//! let config: Config = toml::from_str(
+//!     r#"
+//!     default_agent = "triage"
+//!     agents.triage = { operator = "acme", domain = "support", prompt = "Route.", handoff.sales = {} }
+//!     agents.sales = { operator = "acme", domain = "sales", prompt = "Sell." }
+//!     "#,
+//! )?;
+//! let deployment = Deployment::try_from(config)?;
+//!
+//! // Words alone never move a user to another business.
+//! assert!(deployment.manifest("triage").unwrap().edges["sales"].needs_target);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod action;
+mod case;
+mod commit;
+pub mod config;
+mod deployment;
+mod eligibility;
+mod grant;
+mod ids;
+mod message;
+mod names;
+mod reason;
+mod rules;
+mod schema;
+mod status;
+mod time;
+mod validate;
+
+pub use action::*;
+pub use case::*;
+pub use commit::*;
+pub use config::Config;
+pub use deployment::*;
+pub use eligibility::*;
+pub use grant::*;
+pub use ids::*;
+pub use message::*;
+pub use names::*;
+pub use reason::*;
+pub use rules::*;
+pub use schema::*;
+pub use status::*;
+pub use time::*;
+pub use validate::*;

@@ -1,0 +1,88 @@
+//! Every reason that a user or a model is given for a no.
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumIter, EnumMessage, IntoStaticStr};
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    Display,
+    EnumIter,
+    EnumMessage,
+    IntoStaticStr,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Reason {
+    /// the agent, tool or handoff edge is outside the manifest
+    NotDeclared,
+    /// the eligibility source says that the user does not qualify
+    EligibilityIneligible,
+    /// the eligibility source has not decided yet
+    EligibilityPending,
+    /// the user's eligibility has run out
+    EligibilityExpired,
+    /// the eligibility source gave no usable answer about this user and operator
+    EligibilityUnavailable,
+    /// the tool returns personal data, which the message denied
+    PersonalData,
+    /// the arguments do not fit the tool's schema or date range
+    BadArguments,
+    /// the source does not list the agent as a reader at present
+    NotAReader,
+    /// free text would carry another source's data to a source that does not accept it
+    WouldLeak,
+    /// the message named another agent as its target
+    WrongTarget,
+    /// the edge needs the user to name the target
+    NoTarget,
+    /// the handoff asks for more context than its edge allows
+    ContextTooWide,
+    /// the turns, hops or calls that were allowed are used up
+    Budget,
+    /// an earlier action of the same turn handed the case off
+    AlreadyHandedOff,
+    /// the action needs confirmation, shared context, a package or knowledge, which this version lacks
+    NotSupported,
+    /// the supplier refused the call
+    ToolError,
+    /// a supplier, the model or the store stayed down
+    Unavailable,
+    /// a write may or may not have taken effect
+    OutcomeUnknown,
+    /// the user cancelled the case
+    Cancelled,
+    /// the Run was claimed again and again without storing a step
+    Poisoned,
+    /// what the store holds about the Run does not add up
+    Unverifiable,
+    /// there is no such thing, or it is another user's
+    NotFound,
+    /// the client message id was used for another message
+    IdReused,
+    /// the question has a different answer already
+    AlreadyAnswered,
+    /// the case or the Run had ended first
+    AlreadyFinished,
+    /// the text is longer than `limits.message_bytes`
+    TooLarge,
+    /// the commit may still land: send the same request again
+    Pending,
+    /// the process has no room for more work: send the same request again
+    Busy,
+}
+
+impl Reason {
+    /// Whether a client should send the same request again.
+    pub fn is_transient(self) -> bool {
+        matches!(self, Self::Unavailable | Self::Pending | Self::Busy)
+    }
+}

@@ -1,0 +1,148 @@
+//! The JSON Schema of one tool argument.
+
+use std::{
+    fmt,
+    sync::{Arc, OnceLock},
+};
+
+use jsonschema::Validator;
+use regex_syntax::hir::{Class, Hir, HirKind, Look};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::Value;
+
+/// The longest string that still counts as a code.
+pub const CODE_LIMIT_BYTES: usize = 64;
+
+/// A schema, compiled when it is first used. Clones share that work.
+#[derive(Clone)]
+pub struct Schema(Arc<Inner>);
+
+struct Inner {
+    source: Value,
+    compiled: OnceLock<Result<Validator, String>>,
+    free_text: OnceLock<bool>,
+}
+
+impl Schema {
+    pub fn source(&self) -> &Value {
+        &self.0.source
+    }
+
+    /// A schema that does not compile accepts nothing.
+    pub fn accepts(&self, value: &Value) -> bool {
+        self.compile().is_ok_and(|validator| validator.is_valid(value))
+    }
+
+    /// Whether a model could write words here: anything but an enum, date, number, boolean or short patterned code.
+    pub fn is_free_text(&self) -> bool {
+        *self.0.free_text.get_or_init(|| !is_closed(self.source()))
+    }
+
+    pub(crate) fn compile(&self) -> Result<&Validator, &String> {
+        let compile = || jsonschema::options().should_validate_formats(true).build(self.source());
+        self.0.compiled.get_or_init(|| compile().map_err(|error| error.to_string())).as_ref()
+    }
+}
+
+fn is_closed(schema: &Value) -> bool {
+    // Older drafts ignore every keyword that stands beside a reference.
+    if schema.get("$ref").is_some() {
+        return false;
+    }
+    if schema.get("enum").is_some() || schema.get("const").is_some() {
+        return true;
+    }
+    match schema["type"].as_str() {
+        Some("number" | "integer" | "boolean") => true,
+        Some("string") => schema["format"] == "date" || is_code(schema),
+        _ => false,
+    }
+}
+
+/// A pattern that spans the whole string, leaves no room for spaces, and is short by itself or by `maxLength`.
+fn is_code(schema: &Value) -> bool {
+    let mut parser = regex_syntax::ParserBuilder::new().unicode(false).utf8(false).build();
+    let Some(Ok(pattern)) = schema["pattern"].as_str().map(|pattern| parser.parse(pattern)) else { return false };
+    let properties = pattern.properties();
+    let lengths = [properties.maximum_len(), schema["maxLength"].as_u64().map(|length| length as usize)];
+    properties.look_set_prefix().contains(Look::Start)
+        && properties.look_set_suffix().contains(Look::End)
+        && lengths.into_iter().flatten().any(|length| length <= CODE_LIMIT_BYTES)
+        && !admits_space(&pattern)
+}
+
+fn admits_space(pattern: &Hir) -> bool {
+    match pattern.kind() {
+        HirKind::Class(Class::Bytes(class)) => class.iter().any(|range| (range.start()..=range.end()).contains(&b' ')),
+        HirKind::Class(Class::Unicode(class)) => class.iter().any(|range| (range.start()..=range.end()).contains(&' ')),
+        other => other.subs().iter().any(admits_space),
+    }
+}
+
+impl From<Value> for Schema {
+    fn from(source: Value) -> Self {
+        Self(Arc::new(Inner { source, compiled: OnceLock::new(), free_text: OnceLock::new() }))
+    }
+}
+
+impl PartialEq for Schema {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || self.source() == other.source()
+    }
+}
+
+impl fmt::Debug for Schema {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self.source(), f)
+    }
+}
+
+impl Serialize for Schema {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.source().serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Schema {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Value::deserialize(deserializer).map(Self::from)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_closed_shapes_are_not_free_text() {
+        let code = |pattern: &str| json!({ "type": "string", "pattern": pattern });
+        for (schema, free_text) in [
+            (json!({ "enum": ["a b"] }), false),
+            (json!({ "type": "integer" }), false),
+            (json!({ "type": "string", "format": "date" }), false),
+            (code(r"^[A-Z]{3}-\d{4}$"), false),
+            (json!({ "type": "string", "pattern": "^[a-z]+$", "maxLength": 12 }), false),
+            (json!({ "format": "date" }), true),
+            (json!({ "type": "string", "maxLength": 12 }), true),
+            (json!({ "type": "array" }), true),
+            (json!({}), true),
+            (code("[A-Z]{3}"), true),
+            (code("^a|b$"), true),
+            (code("^[a-z]+$"), true),
+            (code("^.{0,20}$"), true),
+            (code("^[a-z ]{1,20}$"), true),
+        ] {
+            assert_eq!(Schema::from(schema.clone()).is_free_text(), free_text, "{schema}");
+        }
+    }
+
+    #[test]
+    fn formats_are_enforced() {
+        let date = Schema::from(json!({ "type": "string", "format": "date" }));
+        assert!(date.accepts(&json!("2028-02-29")));
+        assert!(!date.accepts(&json!("2027-02-29")));
+        assert!(!date.accepts(&json!("my account number is 7")));
+    }
+}
