@@ -1,0 +1,129 @@
+-- Stores the rows of one commit, in order. A row that the case cannot take raises an integrity error.
+create function store_rows(p_case uuid, p_now timestamptz, p_rows jsonb) returns void
+language plpgsql as $$
+declare
+    r        jsonb;
+    v_kind   text;
+    v_run    uuid;
+    v_turn   integer;
+begin
+    for i in 0 .. jsonb_array_length(p_rows) - 1 loop
+        r := p_rows -> i;
+        v_kind := r ->> 'row';
+        v_run := r ->> 'run';
+        v_turn := r ->> 'turn';
+        case v_kind
+        when 'conversation' then
+            insert into conversations values ((r ->> 'id')::uuid, r ->> 'user', r ->> 'agent');
+        when 'run' then
+            insert into runs (id, case_id, hop, source_id, conversation_id, created_at, format, state, lease_until)
+            select v_run, p_case,
+                   coalesce((select hop + 1 from runs where id = (r ->> 'source')::uuid and case_id = p_case), 0),
+                   (r ->> 'source')::uuid, c.id, p_now, (r ->> 'format')::smallint, 'running', p_now
+            from conversations c
+            where c.id = (r ->> 'conversation')::uuid and c.user_name = r ->> 'user' and c.agent = r ->> 'agent';
+            insert into messages values (v_run, (r ->> 'message')::uuid, (r ->> 'text')::json, (r ->> 'origin')::json);
+            if r ->> 'grant' is not null then
+                insert into grants values (v_run, (r ->> 'revision')::integer, (r ->> 'grant')::json);
+            end if;
+        when 'claim' then
+            update runs
+            set owner_id = (r ->> 'owner')::uuid, epoch = epoch + 1, attempts = attempts + 1,
+                lease_until = p_now + (r ->> 'lease')::bigint * interval '1 microsecond'
+            where id = v_run and case_id = p_case;
+        when 'seal' then
+            insert into turns values (v_run, v_turn, (r ->> 'provenance')::json);
+            insert into actions (run_id, turn, position, action)
+            select v_run, v_turn, n - 1, action::json
+            from jsonb_array_elements_text(r -> 'actions') with ordinality as listed (action, n);
+            update runs set turns = turns + 1, attempts = 1 where id = v_run and case_id = p_case and turns = v_turn;
+        when 'intent', 'ask', 'result' then
+            update runs set attempts = 1 where id = v_run and attempts <> 1;
+            update actions
+            set write_key = coalesce(write_key, (r ->> 'key')::uuid),
+                interaction_id = coalesce(interaction_id, (r ->> 'interaction')::uuid),
+                outcome = coalesce(outcome, (r ->> 'outcome')::json)
+            where run_id = v_run and turn = v_turn and position = (r ->> 'position')::integer
+              and exists (select from runs where id = v_run and case_id = p_case)
+              and case v_kind when 'intent' then write_key is null
+                              when 'ask' then interaction_id is null
+                              else outcome is null end;
+        when 'publish' then
+            insert into publications select id, (r ->> 'body')::json from runs where id = v_run and case_id = p_case;
+        when 'state' then
+            update runs
+            set state = r ->> 'name', reason = r ->> 'reason', owner_id = null, attempts = 0, lease_until = p_now
+            where id = v_run and case_id = p_case;
+        end case;
+        if not found then
+            raise integrity_constraint_violation using message = format('case %s cannot take this %s row', p_case, v_kind);
+        end if;
+    end loop;
+end $$;
+
+-- One commit. This is a function and not one statement because a statement takes its snapshot before it waits
+-- for a lock: an old owner's write would pass its fence, wait for the takeover, and land after it.
+-- Here each statement that follows the locks sees all that their last holder stored.
+create function apply_commit(
+    p_id uuid, p_case uuid, p_clock bigint,
+    p_held uuid, p_held_epoch integer, p_lapsed uuid, p_lapsed_epoch integer,
+    p_version integer, p_revision integer, p_from bigint, p_until bigint,
+    p_raises_version boolean, p_rows jsonb,
+    out o_at bigint, out o_refusal text, out o_revision integer)
+language plpgsql as $$
+declare
+    v_version integer;
+    v_now     timestamptz;
+begin
+    -- Locks, always in this order: the case, the Run that is being claimed, the present deployment.
+    loop
+        select version into v_version from cases where id = p_case for update;
+        exit when found;
+        -- A new case has no row to lock yet. A rival that creates the same one waits here.
+        insert into cases values (p_case, 0) on conflict do nothing;
+    end loop;
+    if p_lapsed is not null then
+        -- A renewal locks Runs, not cases.
+        perform from runs where id = p_lapsed for no key update;
+    end if;
+    if p_revision is null then
+        select revision into o_revision from present;
+    else
+        select revision into o_revision from present for share;
+    end if;
+
+    select micros(decided_at), refusal into o_at, o_refusal from commits where id = p_id;
+    if not found then
+        v_now := clock(p_clock);
+        o_at := micros(v_now);
+        if p_held is not null and not exists (
+            select from runs where id = p_held and case_id = p_case and epoch = p_held_epoch and owner_id is not null
+        ) then
+            o_refusal := 'fenced';
+        elsif p_lapsed is not null and not exists (
+            select from runs
+            where id = p_lapsed and case_id = p_case and epoch = p_lapsed_epoch
+              and state = 'running' and lease_until <= v_now
+        ) then
+            o_refusal := 'not-claimable';
+        elsif p_version <> v_version then
+            o_refusal := 'case-changed';
+        elsif p_revision <> o_revision then
+            o_refusal := 'redeployed';
+        elsif o_at < p_from or o_at >= p_until then
+            o_refusal := 'outside-window';
+        else
+            perform store_rows(p_case, v_now, p_rows);
+            if v_version = 0 and not exists (select from runs where case_id = p_case) then
+                raise integrity_constraint_violation using message = format('case %s has no Run', p_case);
+            end if;
+            if p_raises_version then
+                update cases set version = version + 1 where id = p_case returning version into v_version;
+            end if;
+        end if;
+        insert into commits values (p_id, p_case, v_now, o_refusal);
+    end if;
+    if v_version = 0 then
+        delete from cases where id = p_case and version = 0;
+    end if;
+end $$;

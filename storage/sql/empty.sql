@@ -1,0 +1,11 @@
+delete from commits;
+delete from publications;
+delete from actions;
+delete from turns;
+delete from grants;
+delete from messages;
+delete from runs;
+delete from cases;
+delete from conversations;
+delete from deployments;
+update present set revision = 0;

@@ -1,0 +1,239 @@
+//! The store in memory. It enforces the constraints of the PostgreSQL schema, by hand.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    future::ready,
+    sync::{Arc, Mutex},
+};
+
+use futures_util::FutureExt;
+use handsim_policy::{
+    Case, CaseId, Change, Commit, CommitId, Conflict, Conversation, ConversationId, Deployment, Exchange,
+    InteractionId, Lease, MessageId, Period, Refusal, Row, Run, RunId, RunState, Snapshot, Time,
+};
+use uuid::Uuid;
+
+use crate::{Claimable, Page, Query, Receipt, Store, StoreClock, StoreError, Stored};
+
+pub struct MemoryStore {
+    clock: StoreClock,
+    tables: Mutex<Tables>,
+}
+
+#[derive(Default)]
+struct Tables {
+    revision: u32,
+    deployment: Option<Arc<Deployment>>,
+    conversations: BTreeMap<ConversationId, Conversation>,
+    cases: BTreeMap<CaseId, Arc<Case>>,
+    commits: BTreeMap<CommitId, (Time, Option<Refusal>)>,
+    runs: BTreeMap<RunId, RunIndex>,
+    messages: BTreeSet<MessageId>,
+    interactions: BTreeMap<InteractionId, RunId>,
+    history: BTreeSet<(ConversationId, Time, RunId)>,
+    /// Running Runs, by the end of their lease.
+    running: BTreeSet<(Time, RunId)>,
+}
+
+struct RunIndex {
+    case: CaseId,
+    created: Time,
+    lease_until: Option<Time>,
+}
+
+impl MemoryStore {
+    pub fn new(clock: StoreClock) -> Self {
+        Self { clock, tables: Mutex::default() }
+    }
+
+    fn with<T: Send + 'static>(&self, act: impl FnOnce(&mut Tables, Time) -> Result<T, StoreError>) -> Stored<'_, T> {
+        let mut tables = self.tables.lock().expect("no call panics while it holds the tables");
+        ready(act(&mut tables, (self.clock)())).boxed()
+    }
+}
+
+impl Store for MemoryStore {
+    fn read(&self, query: Query) -> Stored<'_, Snapshot> {
+        self.with(|tables, now| {
+            let of_run = |run: Option<&RunId>| {
+                run.and_then(|run| tables.run(*run)).map(|(case, run)| (run.record.conversation.id, case)).unzip()
+            };
+            let (conversation, case) = match query {
+                Query::Conversation(conversation) => (Some(conversation), None),
+                Query::Message(conversation, case) => (Some(conversation), Some(case)),
+                Query::Run(run) => of_run(Some(&run)),
+                Query::Interaction(interaction) => of_run(tables.interactions.get(&interaction)),
+            };
+            Ok(Snapshot {
+                now,
+                revision: tables.revision,
+                deployment: tables.deployment.clone().ok_or_else(StoreError::undeployed)?,
+                conversation: conversation.and_then(|id| tables.conversations.get(&id).cloned()),
+                case: case.and_then(|id| tables.cases.get(&id).cloned()),
+            })
+        })
+    }
+
+    fn history(&self, page: Page) -> Stored<'_, Vec<Exchange>> {
+        self.with(|tables, _| {
+            let end = match page.before.map(|run| (run, tables.runs.get(&run))) {
+                None => (page.conversation, Time(u64::MAX), RunId(Uuid::max())),
+                Some((run, Some(index))) => (page.conversation, index.created, run),
+                Some((_, None)) => return Ok(Vec::new()),
+            };
+            let latest = tables.history.range((page.conversation, Time(0), RunId(Uuid::nil()))..end).rev();
+            let runs = latest.take(page.limit as usize).filter_map(|(.., run)| tables.run(*run));
+            let exchange = |(_, run): (CaseId, &Run)| Exchange {
+                run: run.record.id,
+                message: run.record.message.clone(),
+                state: run.state,
+                publication: run.publication.clone(),
+            };
+            let mut exchanges: Vec<_> = runs.map(exchange).collect();
+            exchanges.reverse();
+            Ok(exchanges)
+        })
+    }
+
+    fn claimable(&self, limit: u32) -> Stored<'_, Vec<Claimable>> {
+        self.with(|tables, now| {
+            let overdue = tables.running.iter().take_while(|(until, _)| *until <= now).take(limit as usize);
+            let claimable = |(case, run): (CaseId, &Run)| {
+                let deployment = tables.deployment.as_ref().ok_or_else(StoreError::undeployed)?;
+                Ok(Claimable { case, lapsed: run.lease(), period: deployment.config().limits.lease })
+            };
+            overdue.filter_map(|(_, run)| tables.run(*run)).map(claimable).collect()
+        })
+    }
+
+    fn open(&self, conversation: Conversation) -> Stored<'_, Conversation> {
+        self.with(|tables, _| Ok(tables.conversations.entry(conversation.id).or_insert(conversation).clone()))
+    }
+
+    fn commit(&self, commit: Arc<Commit>) -> Stored<'_, Receipt> {
+        self.with(|tables, now| {
+            let (at, refusal) = match tables.commits.get(&commit.id) {
+                Some(first) => *first,
+                None => {
+                    (now, tables.decide(&commit.change, now).map_err(|error| StoreError::Conflict(error.0.into()))?)
+                }
+            };
+            tables.commits.insert(commit.id, (at, refusal));
+            Ok(Receipt { at, refusal, revision: tables.revision })
+        })
+    }
+
+    fn renew(&self, mut leases: Vec<Lease>, period: Period) -> Stored<'_, Vec<Lease>> {
+        self.with(|tables, now| {
+            leases.retain(|lease| tables.run(lease.run).is_some_and(|(_, run)| run.is_held_by(*lease)));
+            leases.sort_unstable();
+            leases.dedup();
+            leases.iter().for_each(|lease| tables.set_lease(lease.run, Some(now + period)));
+            Ok(leases)
+        })
+    }
+
+    fn deploy(&self, deployment: Arc<Deployment>) -> Stored<'_, u32> {
+        self.with(|tables, _| {
+            tables.deployment = Some(deployment);
+            tables.revision += 1;
+            Ok(tables.revision)
+        })
+    }
+}
+
+impl Tables {
+    fn run(&self, id: RunId) -> Option<(CaseId, &Run)> {
+        let case = self.runs.get(&id)?.case;
+        Some((case, self.cases[&case].run(id)?))
+    }
+
+    fn decide(&mut self, change: &Change, now: Time) -> Result<Option<Refusal>, Conflict> {
+        let mut case = self.cases.get(&change.case).map_or_else(|| Case::empty(change.case), |case| Case::clone(case));
+        if let Some(refusal) = self.refusal(&case, change, now) {
+            return Ok(Some(refusal));
+        }
+        case.apply(change)?;
+        if case.runs.is_empty() {
+            return Err(Conflict("a case has a Run"));
+        }
+        (0..change.rows.len()).try_for_each(|index| self.check_keys(&change.rows[index], &change.rows[..index]))?;
+        change.rows.iter().for_each(|row| self.index(change.case, row, now));
+        self.cases.insert(change.case, Arc::new(case));
+        Ok(None)
+    }
+
+    fn refusal(&self, case: &Case, change: &Change, now: Time) -> Option<Refusal> {
+        let guards = &change.guards;
+        let held = |lease: Lease| case.run(lease.run).is_some_and(|run| run.is_held_by(lease));
+        let lapsed = |lease: Lease| {
+            case.run(lease.run).is_some_and(|run| run.lease() == lease)
+                && self.runs[&lease.run].lease_until.is_some_and(|until| until <= now)
+        };
+        let checks = [
+            (guards.held.is_none_or(held), Refusal::Fenced),
+            (guards.lapsed.is_none_or(lapsed), Refusal::NotClaimable),
+            (guards.version.is_none_or(|version| version == case.version), Refusal::CaseChanged),
+            (guards.revision.is_none_or(|revision| revision == self.revision), Refusal::Redeployed),
+            (guards.window.is_none_or(|window| window.contains(now)), Refusal::OutsideWindow),
+        ];
+        checks.into_iter().find_map(|(holds, refusal)| (!holds).then_some(refusal))
+    }
+
+    /// The keys and references that reach beyond one case. `earlier` are the rows before this one in its commit.
+    fn check_keys(&self, row: &Row, earlier: &[Row]) -> Result<(), Conflict> {
+        let conversation = |id: ConversationId| {
+            self.conversations.get(&id).or_else(|| {
+                earlier.iter().find_map(|row| match row {
+                    Row::Conversation(new) if new.id == id => Some(new),
+                    _ => None,
+                })
+            })
+        };
+        let (holds, rule) = match row {
+            Row::Conversation(new) => (conversation(new.id).is_none(), "a Conversation is created once"),
+            Row::Run(new) => {
+                let clashes =
+                    |row: &Row| matches!(row, Row::Run(it) if it.id == new.id || it.message.id == new.message.id);
+                let is_new = !self.runs.contains_key(&new.id) && !self.messages.contains(&new.message.id);
+                let deployed = new.grant.as_ref().is_none_or(|grant| (1..=self.revision).contains(&grant.revision));
+                let placed = conversation(new.conversation.id) == Some(&new.conversation);
+                let rule = "a Run and its message are new, and its Conversation and deployment exist";
+                (is_new && !earlier.iter().any(clashes) && deployed && placed, rule)
+            }
+            Row::Ask { interaction, .. } => {
+                let clashes = |row: &Row| matches!(row, Row::Ask { interaction: other, .. } if other == interaction);
+                (
+                    !self.interactions.contains_key(interaction) && !earlier.iter().any(clashes),
+                    "a question is asked once",
+                )
+            }
+            _ => return Ok(()),
+        };
+        if holds { Ok(()) } else { Err(Conflict(rule)) }
+    }
+
+    fn index(&mut self, case: CaseId, row: &Row, now: Time) {
+        match row {
+            Row::Conversation(conversation) => drop(self.conversations.insert(conversation.id, conversation.clone())),
+            Row::Run(record) => {
+                self.runs.insert(record.id, RunIndex { case, created: now, lease_until: None });
+                self.messages.insert(record.message.id);
+                self.history.insert((record.conversation.id, now, record.id));
+                self.set_lease(record.id, Some(now));
+            }
+            Row::Claim { run, lease, .. } => self.set_lease(*run, Some(now + *lease)),
+            Row::Ask { action, interaction } => drop(self.interactions.insert(*interaction, action.run)),
+            Row::State { run, state } => self.set_lease(*run, (*state == RunState::Running).then_some(now)),
+            Row::Seal { .. } | Row::Intent { .. } | Row::Result { .. } | Row::Publish { .. } => {}
+        }
+    }
+
+    fn set_lease(&mut self, run: RunId, until: Option<Time>) {
+        let index = self.runs.get_mut(&run).expect("the Run was checked or has just been added");
+        if let Some(old) = std::mem::replace(&mut index.lease_until, until) {
+            self.running.remove(&(old, run));
+        }
+        self.running.extend(until.map(|until| (until, run)));
+    }
+}
