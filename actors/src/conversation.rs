@@ -1,0 +1,173 @@
+//! The Conversation actor: requests, the handoff commit and History. Its jobs run side by side,
+//! so a cancellation never waits behind a submission. Another process may hold the same Conversation.
+
+use std::sync::Arc;
+
+use handsim_policy::{
+    Asked, Caller, CaseStatus, Change, ConversationId, Decision, Exchange, Reason, Request, Row, RunState, Snapshot,
+};
+use handsim_storage::{Page, Query, StoreError};
+use ractor::{Actor, ActorProcessingErr, ActorRef};
+use tokio::sync::oneshot::Sender;
+
+use crate::{
+    process::{Patience, Process, Verdict},
+    run::Start,
+    runtime::unanswered,
+    supervisor::SupervisorMessage,
+    tasks::{Crashed, Tasks},
+};
+
+/// How often one request is decided anew because the case or the deployment moved under it.
+const DECISION_LIMIT: u32 = 16;
+
+pub(crate) struct ConversationActor;
+
+pub(crate) enum ConversationMessage {
+    Job(Box<Job>),
+    Finished,
+    Crashed(Crashed),
+}
+
+pub(crate) enum Job {
+    Request {
+        caller: Caller,
+        request: Request,
+        query: Query,
+        snapshot: Snapshot,
+        reply: Sender<Result<CaseStatus, Reason>>,
+    },
+    /// Done here and not by the source Run, which this very commit ends, so that the target is started regardless.
+    HandOff {
+        snapshot: Snapshot,
+        change: Change,
+        reply: Sender<Result<Verdict, StoreError>>,
+    },
+    History {
+        page: Page,
+        reply: Sender<Result<Vec<Exchange>, Reason>>,
+    },
+}
+
+pub(crate) struct InUse {
+    process: Arc<Process>,
+    id: ConversationId,
+    tasks: Tasks<ConversationMessage>,
+    taken: u64,
+    finished: u64,
+}
+
+impl Actor for ConversationActor {
+    type Msg = ConversationMessage;
+    type State = InUse;
+    type Arguments = (Arc<Process>, ConversationId);
+
+    async fn pre_start(
+        &self,
+        myself: ActorRef<Self::Msg>,
+        (process, id): Self::Arguments,
+    ) -> Result<InUse, ActorProcessingErr> {
+        Ok(InUse { process, id, tasks: Tasks::new(myself), taken: 0, finished: 0 })
+    }
+
+    async fn handle(
+        &self,
+        _: ActorRef<Self::Msg>,
+        message: Self::Msg,
+        state: &mut InUse,
+    ) -> Result<(), ActorProcessingErr> {
+        match message {
+            ConversationMessage::Job(job) => {
+                state.process.ports.clock.pace().await;
+                state.taken += 1;
+                let process = state.process.clone();
+                state.tasks.spawn(async move {
+                    Some(perform(&process, *job).await.map_or_else(Into::into, |()| ConversationMessage::Finished))
+                });
+            }
+            ConversationMessage::Finished => {
+                state.finished += 1;
+                if state.finished == state.taken {
+                    state.process.tell(SupervisorMessage::Idle(state.id, state.finished));
+                }
+            }
+            ConversationMessage::Crashed(Crashed(cause)) => return Err(cause.into()),
+        }
+        Ok(())
+    }
+}
+
+impl From<Crashed> for ConversationMessage {
+    fn from(crashed: Crashed) -> Self {
+        Self::Crashed(crashed)
+    }
+}
+
+// Whoever has stopped waiting for a reply changes nothing about the work.
+async fn perform(process: &Process, job: Job) -> Result<(), Crashed> {
+    match job {
+        Job::Request { caller, request, query, snapshot, reply } => {
+            let _ = reply.send(serve(process, &caller, &request, query, snapshot).await?);
+        }
+        Job::HandOff { mut snapshot, change, reply } => {
+            let _ = reply.send(commit(process, &mut snapshot, change, Patience::Long).await);
+        }
+        Job::History { page, reply } => {
+            let history = process.persist(Patience::Brief, || process.ports.store.history(page)).await;
+            let _ = reply.send(history.map_err(unanswered));
+        }
+    }
+    Ok(())
+}
+
+async fn serve(
+    process: &Process,
+    caller: &Caller,
+    request: &Request,
+    query: Query,
+    mut snapshot: Snapshot,
+) -> Result<Result<CaseStatus, Reason>, Crashed> {
+    let status = |snapshot: &Snapshot| snapshot.case_of(&caller.user).map(CaseStatus::from);
+    let mut asked = Asked::default();
+    for _ in 0..DECISION_LIMIT {
+        match process.ports.rules.decide(&snapshot, caller, request, &asked, process.owner) {
+            Decision::Repeat => return Ok(status(&snapshot)),
+            Decision::Reject(reason) => return Ok(Err(reason)),
+            Decision::Ask(question) => asked.heard(process.ports.eligibility.check(question).await),
+            Decision::Commit(change) => match commit(process, &mut snapshot, change, Patience::Brief).await {
+                Ok(Verdict::Stored { .. }) => return Ok(status(&snapshot)),
+                Ok(Verdict::Refused(refusal)) => {
+                    asked.refused(refusal);
+                    match process.read(query, Patience::Brief).await {
+                        Ok(fresh) => snapshot = fresh,
+                        Err(error) => return Ok(Err(unanswered(error))),
+                    }
+                }
+                Err(StoreError::Unavailable(_)) => return Ok(Err(Reason::Pending)),
+                Err(broken) => return Err(Crashed(broken.to_string())),
+            },
+        }
+    }
+    Ok(Err(Reason::Busy))
+}
+
+/// Commits, then starts the Run that was born or stops the one that was cancelled.
+async fn commit(
+    process: &Process,
+    snapshot: &mut Snapshot,
+    change: Change,
+    patience: Patience,
+) -> Result<Verdict, StoreError> {
+    let born = change.rows.iter().find_map(|row| if let Row::Claim { lease, .. } = row { Some(*lease) } else { None });
+    let verdict = process.commit(snapshot, change, patience).await?;
+    if let (Verdict::Stored { redeployed, .. }, Some(case)) = (&verdict, &snapshot.case) {
+        let lease = case.latest().lease();
+        if let Some(period) = born {
+            let snapshot = (!redeployed).then(|| snapshot.clone());
+            process.tell(SupervisorMessage::Start(Box::new(Start { case: case.id, lease, period, snapshot })));
+        } else if case.latest().state == RunState::Cancelled {
+            process.tell(SupervisorMessage::Revoke(lease));
+        }
+    }
+    Ok(verdict)
+}

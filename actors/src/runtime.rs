@@ -1,0 +1,107 @@
+//! The way in: what a server, or the simulator's clients, call.
+
+use std::sync::Arc;
+
+use handsim_policy::{
+    AgentName, Caller, CaseId, CaseStatus, Conversation, ConversationId, Exchange, Reason, Request, RunId, Snapshot,
+};
+use handsim_storage::{Page, Query, StoreError};
+use ractor::Actor;
+use tokio::sync::{Semaphore, SemaphorePermit, oneshot};
+
+use crate::{
+    Ports,
+    conversation::Job,
+    process::{Patience, Process},
+    supervisor::{Supervisor, SupervisorMessage},
+};
+
+/// Mailboxes are unbounded, so the limit stands in front of them.
+const REQUEST_LIMIT: usize = 4096;
+const PAGE_LIMIT: u32 = 1000;
+
+/// One process of the runtime. Any number may share a store, and any of them serves any request.
+#[derive(Clone)]
+pub struct Runtime {
+    process: Arc<Process>,
+    requests: Arc<Semaphore>,
+}
+
+impl Runtime {
+    /// Starts the supervision tree on the current tokio runtime.
+    pub async fn start(ports: Ports) -> Self {
+        let (started, process) = oneshot::channel();
+        Actor::spawn(None, Supervisor, (ports, started)).await.expect("starting the supervisor does no I/O");
+        let process = process.await.expect("the supervisor has started");
+        Self { process, requests: Arc::new(Semaphore::new(REQUEST_LIMIT)) }
+    }
+
+    /// Opens a Conversation with an entry agent, by default the deployment's. The same `key` gives the same one.
+    pub async fn open(&self, caller: &Caller, agent: Option<&AgentName>, key: &str) -> Result<Conversation, Reason> {
+        let _permit = self.admit()?;
+        let id = ConversationId::opened(&caller.user, key);
+        let Snapshot { deployment, conversation, .. } = self.read(Query::Conversation(id)).await?;
+        let conversation = match conversation {
+            Some(first) => first,
+            None => {
+                let agent = agent.unwrap_or(&deployment.config().default_agent);
+                if !deployment.is_entry(agent) {
+                    return Err(Reason::NotDeclared);
+                }
+                let new = Conversation { id, user: caller.user.clone(), agent: agent.clone() };
+                let open = || self.process.ports.store.open(new.clone());
+                self.process.persist(Patience::Brief, open).await.map_err(unanswered)?
+            }
+        };
+        if agent.is_none_or(|agent| *agent == conversation.agent) { Ok(conversation) } else { Err(Reason::IdReused) }
+    }
+
+    /// Submits a message, answers a question or cancels a case. Sending the same request again is always safe.
+    pub async fn request(&self, caller: &Caller, request: Request) -> Result<CaseStatus, Reason> {
+        let _permit = self.admit()?;
+        let query = match &request {
+            Request::Submit(_) if self.process.room() == 0 => return Err(Reason::Busy),
+            Request::Submit(it) => {
+                Query::Message(it.conversation, CaseId::submitted(&caller.user, it.conversation, &it.client_id))
+            }
+            Request::Respond { interaction, .. } => Query::Interaction(*interaction),
+            Request::Cancel { run } => Query::Run(*run),
+        };
+        let snapshot = self.read(query).await?;
+        let conversation = snapshot.conversation_of(&caller.user)?.id;
+        let (reply, replied) = oneshot::channel();
+        let job = Job::Request { caller: caller.clone(), request, query, snapshot, reply };
+        self.process.tell(SupervisorMessage::Job(conversation, Box::new(job)));
+        replied.await.unwrap_or(Err(Reason::Pending))
+    }
+
+    /// The case that this Run is part of.
+    pub async fn status(&self, caller: &Caller, run: RunId) -> Result<CaseStatus, Reason> {
+        let _permit = self.admit()?;
+        self.read(Query::Run(run)).await?.case_of(&caller.user).map(CaseStatus::from)
+    }
+
+    /// A page of History, oldest first. A page holds at most 1,000 exchanges.
+    pub async fn history(&self, caller: &Caller, page: Page) -> Result<Vec<Exchange>, Reason> {
+        let _permit = self.admit()?;
+        self.read(Query::Conversation(page.conversation)).await?.conversation_of(&caller.user)?;
+        let (reply, replied) = oneshot::channel();
+        let job = Job::History { page: Page { limit: page.limit.min(PAGE_LIMIT), ..page }, reply };
+        self.process.tell(SupervisorMessage::Job(page.conversation, Box::new(job)));
+        replied.await.unwrap_or(Err(Reason::Unavailable))
+    }
+
+    fn admit(&self) -> Result<SemaphorePermit<'_>, Reason> {
+        self.requests.try_acquire().map_err(|_| Reason::Busy)
+    }
+
+    async fn read(&self, query: Query) -> Result<Snapshot, Reason> {
+        self.process.read(query, Patience::Brief).await.map_err(unanswered)
+    }
+}
+
+/// What a user is told when a read fails. It says nothing about the record, which may be someone else's.
+pub(crate) fn unanswered(error: StoreError) -> Reason {
+    tracing::warn!(%error, "a request went unanswered");
+    Reason::Unavailable
+}

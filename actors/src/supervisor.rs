@@ -1,0 +1,177 @@
+//! The root of a process. It starts and finds the other actors, and deals with their failures.
+//!
+//! A Host or Recovery that fails is started again. A Conversation is started by its next job. A Run is not:
+//! its lease runs out and some Recovery claims it, which is what counts its attempts.
+
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, atomic::Ordering},
+};
+
+use handsim_policy::{ConversationId, Lease, OwnerId, Period, RunId};
+use ractor::{Actor, ActorId, ActorProcessingErr, ActorRef, SupervisionEvent};
+use tokio::sync::oneshot;
+
+use crate::{
+    Ports, Role,
+    conversation::{ConversationActor, ConversationMessage, Job},
+    host::{HostActor, HostCall, HostMessage},
+    process::Process,
+    recovery::{RecoveryActor, RecoveryMessage},
+    run::{RunActor, RunMessage, Start},
+};
+
+pub(crate) struct Supervisor;
+
+pub(crate) enum SupervisorMessage {
+    Job(ConversationId, Box<Job>),
+    /// The Conversation has finished this many jobs, and has no other.
+    Idle(ConversationId, u64),
+    Start(Box<Start>),
+    /// This ownership is over: the Run was cancelled or taken over.
+    Revoke(Lease),
+    Call(Box<HostCall>),
+}
+
+pub(crate) struct Tree {
+    process: Arc<Process>,
+    host: ActorRef<HostMessage>,
+    recovery: ActorRef<RecoveryMessage>,
+    /// With the number of jobs that each has been given.
+    conversations: BTreeMap<ConversationId, (ActorRef<ConversationMessage>, u64)>,
+    runs: BTreeMap<RunId, Owned>,
+    children: BTreeMap<ActorId, Child>,
+}
+
+struct Owned {
+    actor: ActorRef<RunMessage>,
+    lease: Lease,
+    period: Period,
+}
+
+enum Child {
+    Conversation(ConversationId),
+    Run(Lease),
+}
+
+type Handled<T = ()> = Result<T, ActorProcessingErr>;
+
+impl Actor for Supervisor {
+    type Msg = SupervisorMessage;
+    type State = Tree;
+    type Arguments = (Ports, oneshot::Sender<Arc<Process>>);
+
+    async fn pre_start(&self, myself: ActorRef<Self::Msg>, (ports, started): Self::Arguments) -> Handled<Tree> {
+        let owner = OwnerId(ports.ids.fresh());
+        let process = Arc::new(Process { ports, owner, runs: 0.into(), supervisor: myself });
+        let _ = started.send(process.clone());
+        Ok(Tree {
+            host: spawn(&process, HostActor, process.clone()).await?,
+            recovery: spawn(&process, RecoveryActor, process.clone()).await?,
+            process,
+            conversations: BTreeMap::new(),
+            runs: BTreeMap::new(),
+            children: BTreeMap::new(),
+        })
+    }
+
+    // A message to a child that has just failed is dropped, and its sender takes that as no reply.
+    async fn handle(&self, _: ActorRef<Self::Msg>, message: Self::Msg, tree: &mut Tree) -> Handled {
+        match message {
+            SupervisorMessage::Job(conversation, job) => tree.give(conversation, job).await?,
+            SupervisorMessage::Idle(conversation, finished) => {
+                if let Some((actor, _)) = tree.conversations.get(&conversation).filter(|(_, given)| *given == finished)
+                {
+                    actor.stop(None);
+                    tree.conversations.remove(&conversation);
+                }
+            }
+            SupervisorMessage::Start(start) => tree.start(*start).await?,
+            SupervisorMessage::Revoke(lease) => tree.release(lease).into_iter().for_each(|run| run.actor.kill()),
+            SupervisorMessage::Call(call) => drop(tree.host.send_message(HostMessage::Call(call))),
+        }
+        Ok(())
+    }
+
+    async fn handle_supervisor_evt(&self, _: ActorRef<Self::Msg>, event: SupervisionEvent, tree: &mut Tree) -> Handled {
+        let (id, cause) = match event {
+            SupervisionEvent::ActorTerminated(child, ..) => (child.get_id(), None),
+            SupervisionEvent::ActorFailed(child, cause) => (child.get_id(), Some(cause.to_string())),
+            _ => return Ok(()),
+        };
+        let role = tree.ended(id).await?;
+        if let Some(cause) = cause {
+            tracing::error!(%role, cause, "an actor failed");
+            tree.process.ports.monitor.actor_failed(role, &cause);
+        }
+        Ok(())
+    }
+}
+
+impl Tree {
+    async fn give(&mut self, conversation: ConversationId, job: Box<Job>) -> Handled {
+        if !self.conversations.contains_key(&conversation) {
+            let actor = spawn(&self.process, ConversationActor, (self.process.clone(), conversation)).await?;
+            self.children.insert(actor.get_id(), Child::Conversation(conversation));
+            self.conversations.insert(conversation, (actor, 0));
+        }
+        let (actor, given) = self.conversations.get_mut(&conversation).expect("it has just been made sure of");
+        *given += 1;
+        let _ = actor.send_message(ConversationMessage::Job(job));
+        Ok(())
+    }
+
+    async fn start(&mut self, start: Start) -> Handled {
+        let (lease, period) = (start.lease, start.period);
+        // A receipt can arrive so late that this process has claimed the Run again since.
+        if self.runs.get(&lease.run).is_some_and(|owned| owned.lease.epoch >= lease.epoch) {
+            return Ok(());
+        }
+        let actor = spawn(&self.process, RunActor, (self.process.clone(), start)).await?;
+        self.children.insert(actor.get_id(), Child::Run(lease));
+        if let Some(older) = self.runs.insert(lease.run, Owned { actor, lease, period }) {
+            older.actor.kill();
+        }
+        self.process.runs.store(self.runs.len(), Ordering::Relaxed);
+        let _ = self.recovery.send_message(RecoveryMessage::Hold(lease, period));
+        Ok(())
+    }
+
+    fn release(&mut self, lease: Lease) -> Option<Owned> {
+        self.runs.get(&lease.run).filter(|owned| owned.lease == lease)?;
+        let _ = self.recovery.send_message(RecoveryMessage::Release(lease));
+        self.process.runs.store(self.runs.len() - 1, Ordering::Relaxed);
+        self.runs.remove(&lease.run)
+    }
+
+    async fn ended(&mut self, id: ActorId) -> Handled<Role> {
+        Ok(match self.children.remove(&id) {
+            Some(Child::Run(lease)) => {
+                self.release(lease);
+                Role::Run
+            }
+            Some(Child::Conversation(conversation)) => {
+                if self.conversations.get(&conversation).is_some_and(|(actor, _)| actor.get_id() == id) {
+                    self.conversations.remove(&conversation);
+                }
+                Role::Conversation
+            }
+            None if id == self.host.get_id() => {
+                self.host = spawn(&self.process, HostActor, self.process.clone()).await?;
+                Role::Host
+            }
+            None => {
+                self.recovery = spawn(&self.process, RecoveryActor, self.process.clone()).await?;
+                for owned in self.runs.values() {
+                    let _ = self.recovery.send_message(RecoveryMessage::Hold(owned.lease, owned.period));
+                }
+                Role::Recovery
+            }
+        })
+    }
+}
+
+/// No actor has a name: ractor's registry is shared by every process of a simulation.
+async fn spawn<A: Actor>(process: &Process, actor: A, arguments: A::Arguments) -> Handled<ActorRef<A::Msg>> {
+    Ok(Actor::spawn_linked(None, actor, arguments, process.supervisor.get_cell()).await?.0)
+}
