@@ -1,0 +1,80 @@
+//! What must be true after a step of a scripted run.
+
+use std::{collections::BTreeMap, fmt};
+
+use handsim_policy::{AgentName, Reason, Text, ToolName};
+use serde::Deserialize;
+use strum::Display;
+
+use crate::shapes::ShortOrTable;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Expect {
+    pub outcome: Option<Ending>,
+    pub reason: Option<Reason>,
+    pub agent: Option<AgentName>,
+    /// By tool or handoff target.
+    pub denied: Option<BTreeMap<Text, Reason>>,
+    pub gaps: Option<Vec<ToolName>>,
+    pub citations: Option<Count>,
+    pub sees: BTreeMap<AgentName, Vec<Text>>,
+    pub never_sees: BTreeMap<AgentName, Vec<Text>>,
+    pub conversations: Option<Count>,
+    pub runs: Option<Count>,
+    pub turns: BTreeMap<AgentName, Count>,
+    pub calls: BTreeMap<ToolName, Count>,
+    pub effects: BTreeMap<ToolName, Count>,
+}
+
+/// Where a case has come to rest, or that a request was turned away.
+#[derive(Clone, Copy, Debug, Display, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Ending {
+    Published,
+    Question,
+    Confirmation,
+    Refused,
+    Cancelled,
+    Failed,
+    Rejected,
+}
+
+/// A number, or `{ min, max }`.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(from = "ShortOrTable<u64, Bounds>")]
+pub struct Count(Bounds);
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Bounds {
+    #[serde(default)]
+    min: u64,
+    max: Option<u64>,
+}
+
+impl Count {
+    pub fn holds(self, count: usize) -> bool {
+        (self.0.min..=self.0.max.unwrap_or(u64::MAX)).contains(&(count as u64))
+    }
+}
+
+impl From<ShortOrTable<u64, Bounds>> for Count {
+    fn from(written: ShortOrTable<u64, Bounds>) -> Self {
+        match written {
+            ShortOrTable::Short(exactly) => Self(Bounds { min: exactly, max: Some(exactly) }),
+            ShortOrTable::Table(bounds) => Self(bounds),
+        }
+    }
+}
+
+impl fmt::Display for Count {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            Bounds { min, max: None } => write!(f, "at least {min}"),
+            Bounds { min, max: Some(max) } if min == max => write!(f, "{min}"),
+            Bounds { min, max: Some(max) } => write!(f, "{min} to {max}"),
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! Rare situations that a search ought to reach. A probe counts them; it judges nothing.
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumCount, EnumIter, EnumMessage, IntoStaticStr};
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    Display,
+    EnumCount,
+    EnumIter,
+    EnumMessage,
+    IntoStaticStr,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Probe {
+    /// a Run whose owner crashed stored a step under a new owner
+    ResumedAfterCrash,
+    /// a gated Run stored a step under a new owner while its user's eligibility had expired
+    ResumedAfterEligibilityExpired,
+    /// a Run stored a step under a new owner after a deploy had changed its agent's manifest
+    ResumedAfterDeploy,
+    /// a commit that had been given up for lost arrived, and so did its retry
+    LateCommitMetRetry,
+    /// an owner that had been frozen tried to store a step after a takeover, and was refused
+    PausedOwnerFenced,
+    /// two commits on one case overlapped in the store
+    CommitsOverlapped,
+    /// two processes tried to claim one Run, and one was refused
+    ClaimRaceLost,
+    /// a handoff was sent again after its acknowledgment was lost, and got its first receipt
+    HandoffReceiptRepeated,
+    /// an admission missed its eligibility window and was refused
+    WindowMissed,
+    /// a deploy overtook an admission, which was refused
+    AdmissionOvertaken,
+    /// a cancellation got in just before a Publication
+    CancelBeatPublish,
+    /// a cancellation named a Run that had handed off, and stopped its target
+    CancelFollowedHandoff,
+    /// a cancellation came after the end of its case
+    CancelCameTooLate,
+    /// a supplier recognised the key of a repeated write
+    WriteDeduplicated,
+    /// a write took effect, and its Run had to call the outcome unknown
+    EffectLeftUnknown,
+    /// a Run used up its attempts
+    RunPoisoned,
+}

@@ -1,0 +1,122 @@
+//! The `[replay]` table of a failure file, and how such a file is written.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use handsim_policy::Text;
+use serde::{Deserialize, Serialize};
+use toml_edit::{DocumentMut, Item, Table, ser::to_document};
+
+use crate::{DEPLOYMENT_KEYS, Injection, Location, Scenario};
+
+/// The version of the format of failure files.
+pub const REPLAY_VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Replay {
+    pub version: u32,
+    /// The timing. Without it, the file's one story plays as scripted.
+    pub seed: Option<u64>,
+    /// What failed when the file was written.
+    pub invariant: Option<Text>,
+    pub flaw: Option<Text>,
+    /// Where the deployment came from, relative to this file.
+    pub deployment: Option<String>,
+    pub faults: Vec<Injection>,
+}
+
+/// How a failure file gets its deployment.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    /// It holds a copy, so it needs no other file.
+    SelfContained,
+    /// It `extends` the original, so it tests that file as it changes.
+    Regression,
+}
+
+impl Default for Replay {
+    fn default() -> Self {
+        Self { version: REPLAY_VERSION, seed: None, invariant: None, flaw: None, deployment: None, faults: Vec::new() }
+    }
+}
+
+impl Scenario {
+    /// The text of a failure file that is to be saved in `folder`, which must exist.
+    /// Unless `expects` is set, the steps lose their `expect` and `inject`.
+    pub fn failure_file(&self, replay: &Replay, expects: bool, form: Form, folder: &Path) -> io::Result<String> {
+        let mut file = toml::Table::clone(&self.source);
+        file.remove("replay");
+        if let Some(toml::Value::Table(chaos)) = file.get_mut("chaos") {
+            chaos.retain(|key, _| key == "processes");
+        }
+        let stories = self.stories.iter().map(|story| {
+            let mut table = self.source["stories"][story.origin].clone();
+            let written = &self.source["stories"][story.origin]["steps"];
+            let mut steps: Vec<_> =
+                story.steps.iter().filter_map(|step| written[step.origin].as_table().cloned()).collect();
+            steps.iter_mut().for_each(|step| step.retain(|key, _| expects || !["expect", "inject"].contains(&key)));
+            table["steps"] = steps.into();
+            table
+        });
+        file.insert("stories".into(), stories.collect::<Vec<_>>().into());
+        let original = self.deployment_file.as_seen_from(folder);
+        let mut replay = Replay { deployment: original.as_ref().ok().cloned(), ..replay.clone() };
+        if form == Form::Regression {
+            let lost =
+                |error| io::Error::other(format!("cannot find its deployment, {}: {error}", self.deployment_file));
+            file.retain(|key, _| !DEPLOYMENT_KEYS.contains(&key));
+            file.insert("extends".into(), original.map_err(lost)?.into());
+            replay.deployment = None;
+        }
+        Ok(lay_out(&file, &replay).map_err(io::Error::other)?.to_string())
+    }
+}
+
+/// What was found comes first, then the stories, then the world and the deployment. Deep tables stay inline.
+fn lay_out(file: &toml::Table, replay: &Replay) -> Result<DocumentMut, toml_edit::ser::Error> {
+    let (mut rest, mut document) = (to_document(file)?, DocumentMut::new());
+    let mut replay = to_document(replay)?.into_table();
+    if let Some(faults) = replay["faults"].as_array_mut().filter(|faults| !faults.is_empty()) {
+        faults.iter_mut().for_each(|fault| fault.decor_mut().set_prefix("\n  "));
+        faults.set_trailing_comma(true);
+        faults.set_trailing("\n");
+    }
+    document.insert("replay", Item::Table(replay));
+    let stories = rest.remove_entry("stories").map(|(key, stories)| (key.get().into(), stories));
+    for (key, mut item) in stories.into_iter().chain(rest.into_table()) {
+        unfold(&mut item, |table| match key.as_str() {
+            "stories" => table.get_mut("steps").into_iter().for_each(|steps| unfold(steps, |_| {})),
+            "always" => {}
+            _ => table.iter_mut().for_each(|(_, named)| unfold(named, |_| {})),
+        });
+        document.insert(&key, item);
+    }
+    Ok(document)
+}
+
+/// Turns an inline table into a `[table]`, and a list of them into `[[tables]]`.
+fn unfold(item: &mut Item, mut each: impl FnMut(&mut Table)) {
+    let table = std::mem::take(item).into_table().map(Item::Table);
+    *item = table.or_else(|item| item.into_array_of_tables().map(Item::ArrayOfTables)).unwrap_or_else(|item| item);
+    match item {
+        Item::Table(table) => {
+            table.set_implicit(!table.is_empty());
+            each(table);
+        }
+        Item::ArrayOfTables(tables) => tables.iter_mut().for_each(each),
+        _ => {}
+    }
+}
+
+impl Location {
+    /// What a file in `folder` writes after `extends` to name this one.
+    fn as_seen_from(&self, folder: &Path) -> io::Result<String> {
+        let Self::File(path) = self else { return Ok(self.to_string()) };
+        let path = fs::canonicalize(path)?;
+        let relative: PathBuf = pathdiff::diff_paths(&path, fs::canonicalize(folder)?).unwrap_or(path);
+        Ok(relative.display().to_string())
+    }
+}

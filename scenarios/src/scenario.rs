@@ -1,0 +1,143 @@
+//! A scenario: a deployment, the world around it, and stories.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use handsim_policy::{Config, Deployment, Invalid, KeyPath, SourceName, Text, UserName};
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::{
+    Always, Chaos, LoadError, Location, REPLAY_VERSION, Replay, Story, Supplier, User, check,
+    document::{Document, Files},
+};
+
+pub const DEPLOYMENT_KEYS: [&str; 7] =
+    ["default_agent", "agents", "skills", "experts", "sources", "knowledge", "limits"];
+const WORLD_KEYS: [&str; 7] = ["about", "users", "suppliers", "chaos", "always", "stories", "replay"];
+/// Where the real things are. The simulator has no use for it.
+const SERVE_KEY: &str = "serve";
+
+#[derive(Clone, Debug)]
+pub struct Scenario {
+    pub name: String,
+    pub location: Location,
+    pub about: Text,
+    pub deployment: Arc<Deployment>,
+    pub users: BTreeMap<UserName, User>,
+    pub suppliers: BTreeMap<SourceName, Supplier>,
+    pub chaos: Chaos,
+    pub always: Always,
+    pub stories: Vec<Story>,
+    /// A failure file has one.
+    pub replay: Option<Replay>,
+    /// The nearest file that has any part of the deployment: this one, or one that it extends.
+    pub deployment_file: Location,
+    /// All of it as written, merged.
+    pub(crate) source: Arc<toml::Table>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct WorldTables {
+    about: Text,
+    users: BTreeMap<UserName, User>,
+    suppliers: BTreeMap<SourceName, Supplier>,
+    chaos: Chaos,
+    always: Always,
+    stories: Vec<Story>,
+    replay: Option<Replay>,
+}
+
+/// Read before all else, since a newer format may have keys that this one would call unknown.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Versioned {
+    replay: Version,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Version {
+    version: u32,
+}
+
+impl Scenario {
+    pub fn load(location: &Location) -> Result<Self, LoadError> {
+        let text = location.read().map_err(|error| LoadError::new(location, error))?;
+        Self::from_text(location.clone(), text)
+    }
+
+    /// Reads a scenario that is in no file. What it `extends` is relative to the working directory.
+    pub fn parse(name: &str, text: &str) -> Result<Self, LoadError> {
+        Self::from_text(Location::File(format!("{name}.toml").into()), text.into())
+    }
+
+    /// The same deployment and world, with only these of its stories and steps.
+    pub fn with_stories(&self, stories: Vec<Story>) -> Self {
+        Self { stories, ..self.clone() }
+    }
+
+    fn from_text(location: Location, text: String) -> Result<Self, LoadError> {
+        let files = Files::default();
+        let document = Document::new(&files, location.clone(), text)?;
+        let located = |invalid: Invalid| document.locate(&invalid);
+        let known = || DEPLOYMENT_KEYS.into_iter().chain(WORLD_KEYS).chain([SERVE_KEY, "extends"]);
+        if let Some(key) = document.keys().find(|key| !known().any(|known| known == *key)) {
+            return Err(located(KeyPath::ROOT.key(&key).unknown("key", key, known())));
+        }
+        let version: Versioned = document.read(|key| key == "replay")?;
+        let newer = format!("a newer handsim wrote this file: this one reads versions up to {REPLAY_VERSION}");
+        KeyPath::ROOT
+            .key(&"replay")
+            .key(&"version")
+            .require(version.replay.version <= REPLAY_VERSION, newer)
+            .map_err(located)?;
+        let config: Config = document.read(|key| DEPLOYMENT_KEYS.contains(&key))?;
+        let deployment = Arc::new(Deployment::try_from(config).map_err(located)?);
+        let WorldTables { about, users, suppliers, chaos, always, mut stories, replay } =
+            document.read(|key| WORLD_KEYS.contains(&key))?;
+        for (origin, story) in stories.iter_mut().enumerate() {
+            story.origin = origin;
+            story.steps.iter_mut().enumerate().for_each(|(origin, step)| step.origin = origin);
+        }
+        let deployment_file = match replay.as_ref().and_then(|replay| replay.deployment.as_ref()) {
+            Some(original) => location.join(original),
+            None => document.nearest_with(&DEPLOYMENT_KEYS).clone(),
+        };
+        let (name, source) = (location.name(), Arc::new(document.read(|key| key != SERVE_KEY)?));
+        let scenario = Self {
+            name,
+            location,
+            about,
+            deployment,
+            users,
+            suppliers,
+            chaos,
+            always,
+            stories,
+            replay,
+            deployment_file,
+            source,
+        };
+        check::scenario(&scenario).map_err(located)?;
+        Ok(scenario)
+    }
+}
+
+/// The deployment with a `deploy` step's change merged in: tables merge, other values replace.
+pub fn redeploy(deployment: &Deployment, change: &Map<String, Value>) -> Result<Deployment, Invalid> {
+    let mut config = serde_json::to_value(deployment.config()).expect("every map has text keys");
+    merge(&mut config, change);
+    let config: Config = serde_json::from_value(config)
+        .map_err(|error| KeyPath::ROOT.invalid(crate::document::reword(&error.to_string())))?;
+    config.try_into()
+}
+
+fn merge(base: &mut Value, change: &Map<String, Value>) {
+    for (key, value) in change {
+        match (&mut base[key], value) {
+            (below @ Value::Object(_), Value::Object(above)) => merge(below, above),
+            (below, above) => *below = above.clone(),
+        }
+    }
+}

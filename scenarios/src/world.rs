@@ -1,0 +1,119 @@
+//! The world around a deployment: its users, how its suppliers really behave, and the chaos to expect.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use handsim_policy::{
+    AgentName, Eligibility, Operator, Period, Scope, SourceName, Text, ToolName, ToolOutput, ToolReply,
+};
+use serde::{Deserialize, Deserializer, de::IgnoredAny};
+
+use crate::{
+    Fault, Probe,
+    shapes::{OneOrMany, ShortOrTable},
+};
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct User {
+    pub scope: Arc<Scope>,
+    /// An operator that is not listed finds the user ineligible.
+    pub eligibility: BTreeMap<Operator, Eligibility>,
+    pub(crate) memories: Option<IgnoredAny>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Supplier {
+    pub remembers_keys: KeyMemory,
+    /// How long a call lasts. Without it, the seed decides.
+    pub takes: Option<Period>,
+    /// For each method, its replies in order. The last one repeats.
+    #[serde(deserialize_with = "replies")]
+    pub returns: BTreeMap<Text, Vec<ToolReply>>,
+}
+
+/// How long a supplier recognises a write's key. `None` is forever.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(try_from = "String")]
+pub struct KeyMemory(pub Option<Period>);
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Chaos {
+    pub processes: usize,
+    pub only: Option<Vec<Fault>>,
+    pub without: Vec<Fault>,
+    pub must_reach: Vec<Probe>,
+    pub(crate) generated_stories: u32,
+}
+
+/// The scenario's own invariants, for every run.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Always {
+    pub never_sees: BTreeMap<AgentName, Vec<Text>>,
+    pub never_receives: BTreeMap<SourceName, Vec<Text>>,
+    pub never_published: Vec<Text>,
+    /// For each case.
+    pub max_effects: BTreeMap<ToolName, u32>,
+}
+
+impl Chaos {
+    pub fn allows(&self, fault: Fault) -> bool {
+        self.only.as_ref().is_none_or(|only| only.contains(&fault)) && !self.without.contains(&fault)
+    }
+}
+
+impl Default for Chaos {
+    fn default() -> Self {
+        Self { processes: 2, only: None, without: Vec::new(), must_reach: Vec::new(), generated_stories: 0 }
+    }
+}
+
+impl TryFrom<String> for KeyMemory {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match text.as_str() {
+            "forever" => Ok(Self(None)),
+            "never" => Ok(Self(Some(Period::ZERO))),
+            _ => text.parse().map(Some).map(Self).map_err(|error| format!("not \"forever\" or \"never\", and {error}")),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "ShortOrTable<Text, ReplyTable>")]
+struct Reply(ToolReply);
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct ReplyTable {
+    text: Option<Text>,
+    data_date: Option<Text>,
+    opens: Option<bool>,
+    error: Option<Text>,
+}
+
+impl TryFrom<ShortOrTable<Text, ReplyTable>> for Reply {
+    type Error = &'static str;
+
+    fn try_from(written: ShortOrTable<Text, ReplyTable>) -> Result<Self, Self::Error> {
+        let table = match written {
+            ShortOrTable::Short(text) => ReplyTable { text: Some(text), ..ReplyTable::default() },
+            ShortOrTable::Table(table) => table,
+        };
+        match table {
+            ReplyTable { text: Some(text), data_date, opens, error: None } => {
+                Ok(Self(Ok(ToolOutput { text, data_date, opens: opens.unwrap_or(false) })))
+            }
+            ReplyTable { text: None, data_date: None, opens: None, error: Some(error) } => Ok(Self(Err(error))),
+            _ => Err("a reply has either `text`, with `data_date` and `opens` if you like, or `error` alone"),
+        }
+    }
+}
+
+fn replies<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<Text, Vec<ToolReply>>, D::Error> {
+    let written = BTreeMap::<Text, OneOrMany<Reply>>::deserialize(deserializer)?;
+    Ok(written.into_iter().map(|(method, list)| (method, list.0.into_iter().map(|reply| reply.0).collect())).collect())
+}
