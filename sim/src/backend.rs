@@ -1,0 +1,122 @@
+//! The store under a simulation. Virtual time stands still while it is called, so a seed plays alike on each.
+
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use handsim_policy::{Commit, Deployment};
+use handsim_storage::{Database, DatabaseError, ManualClock, MemoryStore, Scratch, Store, StoreError};
+use tokio::runtime::{Builder, Runtime};
+
+use crate::event::{StoreCall, StoreReply};
+
+/// The simulation could not be carried out. This is no finding about the runtime.
+#[derive(Debug, thiserror::Error)]
+pub enum SimError {
+    #[error(transparent)]
+    Database(#[from] DatabaseError),
+    #[error("PostgreSQL failed during the simulation: {0}")]
+    Store(#[from] StoreError),
+    #[error("{0}")]
+    System(#[from] std::io::Error),
+}
+
+pub struct Backend {
+    clock: ManualClock,
+    kind: Kind,
+}
+
+enum Kind {
+    Memory(Box<MemoryStore>),
+    /// sqlx runs on real time: under a virtual clock its own timeouts would fire at once.
+    Postgres(Box<Scratch>, Runtime),
+}
+
+type Answer = Result<StoreReply, StoreError>;
+
+impl Backend {
+    pub fn memory() -> Self {
+        let clock = ManualClock::default();
+        Self { kind: Kind::Memory(Box::new(MemoryStore::new(clock.reader()))), clock }
+    }
+
+    /// Works in a new schema, which [`close`](Self::close) removes.
+    pub fn postgres(database: &Database) -> Result<Self, SimError> {
+        let clock = ManualClock::default();
+        let runtime = Builder::new_current_thread().enable_all().build()?;
+        let scratch = runtime.block_on(Scratch::create(database, Some(clock.reader())))?;
+        Ok(Self { kind: Kind::Postgres(Box::new(scratch), runtime), clock })
+    }
+
+    pub fn schema(&self) -> Option<&str> {
+        match &self.kind {
+            Kind::Memory(_) => None,
+            Kind::Postgres(scratch, _) => Some(scratch.schema()),
+        }
+    }
+
+    pub fn close(self) -> Result<(), SimError> {
+        match self.kind {
+            Kind::Memory(_) => Ok(()),
+            Kind::Postgres(scratch, runtime) => Ok(runtime.block_on(scratch.remove())?),
+        }
+    }
+
+    pub(crate) fn clock(&self) -> &ManualClock {
+        &self.clock
+    }
+
+    pub(crate) fn empty(&mut self) -> Result<(), SimError> {
+        match &mut self.kind {
+            Kind::Memory(store) => **store = MemoryStore::new(self.clock.reader()),
+            Kind::Postgres(scratch, runtime) => runtime.block_on(scratch.empty())?,
+        }
+        Ok(())
+    }
+
+    pub(crate) fn deploy(&self, deployment: Arc<Deployment>) -> Result<u32, SimError> {
+        Ok(self.wait(self.store().deploy(deployment))?)
+    }
+
+    pub(crate) fn call(&self, call: &StoreCall) -> Result<Answer, SimError> {
+        let store = self.store();
+        answered(match call.clone() {
+            StoreCall::Read(query) => self.wait(store.read(query)).map(StoreReply::Snapshot),
+            StoreCall::History(page) => self.wait(store.history(page)).map(StoreReply::History),
+            StoreCall::Claimable(limit) => self.wait(store.claimable(limit)).map(StoreReply::Claimable),
+            StoreCall::Open(conversation) => self.wait(store.open(conversation)).map(StoreReply::Opened),
+            StoreCall::Commit(commit) => self.wait(store.commit(commit)).map(StoreReply::Receipt),
+            StoreCall::Renew(leases, period) => self.wait(store.renew(leases, period)).map(StoreReply::Renewed),
+        })
+    }
+
+    /// On PostgreSQL the two really overlap. In memory they come back to back, which is what the overlap must amount to.
+    pub(crate) fn overlap(&self, first: &Arc<Commit>, second: &Arc<Commit>) -> Result<[Answer; 2], SimError> {
+        let [first, second] = match &self.kind {
+            Kind::Memory(store) => [first, second].map(|commit| self.wait(store.commit(commit.clone()))),
+            Kind::Postgres(scratch, _) => self.wait(scratch.store.overlap(first, second))?,
+        };
+        Ok([answered(first.map(StoreReply::Receipt))?, answered(second.map(StoreReply::Receipt))?])
+    }
+
+    fn store(&self) -> &dyn Store {
+        match &self.kind {
+            Kind::Memory(store) => &**store,
+            Kind::Postgres(scratch, _) => &scratch.store,
+        }
+    }
+
+    fn wait<T>(&self, call: impl Future<Output = T>) -> T {
+        match &self.kind {
+            Kind::Memory(_) => call.now_or_never().expect("the memory store answers at once"),
+            Kind::Postgres(_, runtime) => runtime.block_on(call),
+        }
+    }
+}
+
+/// The simulator makes its own outages. A real one ends the simulation.
+fn answered(answer: Answer) -> Result<Answer, SimError> {
+    match answer {
+        Err(outage @ StoreError::Unavailable(_)) => Err(outage.into()),
+        answer => Ok(answer),
+    }
+}

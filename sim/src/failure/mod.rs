@@ -1,0 +1,93 @@
+//! From a run that failed to something that a person can use: a small file, and a few lines that tell it.
+
+mod explain;
+mod shrink;
+
+use std::{fs, io, path::Path};
+
+use handsim_scenarios::{Form, Replay, Scenario};
+
+use self::{explain::explain, shrink::Shrinker};
+use crate::{
+    Bench, Finding, Plan, SimError, Stores, Violation,
+    invariants::{DETERMINISTIC, EXPECT},
+};
+
+/// How many events shrinking may simulate before it settles for taking faults away one by one.
+const MEMORY_BUDGET: u64 = 400_000;
+const POSTGRES_BUDGET: u64 = 5_000;
+
+pub struct Failure {
+    /// Only the stories and steps that it takes.
+    pub scenario: Scenario,
+    pub plan: Plan,
+    pub violation: Violation,
+    pub faults: usize,
+    pub shrunk_from: usize,
+    pub explanation: Vec<String>,
+    /// It does not happen in memory alone.
+    pub needs_postgres: bool,
+}
+
+impl Failure {
+    /// Shrinks a finding, unless it is a failure file's own run, and explains it.
+    pub fn study(scenario: &Scenario, finding: &Finding, stores: &Stores) -> Result<Self, SimError> {
+        let mut failure = Self::as_found(scenario, finding);
+        if finding.hung || finding.violation.invariant == DETERMINISTIC {
+            return Ok(failure);
+        }
+        // Memory is a hundred times faster, and unless a store is at fault it fails alike.
+        if !failure.refine(&mut Bench::new(&Stores::Memory)?, MEMORY_BUDGET)? && !matches!(stores, Stores::Memory) {
+            failure.needs_postgres = true;
+            let mut bench = Bench::new(stores)?;
+            let refined = failure.refine(&mut bench, POSTGRES_BUDGET);
+            bench.close().and(refined)?;
+        }
+        Ok(failure)
+    }
+
+    fn as_found(scenario: &Scenario, finding: &Finding) -> Self {
+        let Finding { plan, violation, fired, .. } = finding;
+        let (mut scenario, expects) = (scenario.clone(), violation.invariant == EXPECT);
+        if plan.seed.is_none() {
+            scenario.stories = vec![scenario.stories.swap_remove(plan.story)];
+        }
+        // An `expect` is about its own `inject`, so those stay in the story. Any other fault is pinned.
+        let faults =
+            if expects || scenario.replay.is_some() { plan.faults.clone().unwrap_or_default() } else { fired.clone() };
+        let plan = Plan { expects, flaw: plan.flaw, ..Plan::pinned(plan.seed, 0, faults) };
+        let (faults, violation) = (fired.len(), violation.clone());
+        Self { scenario, plan, violation, faults, shrunk_from: faults, explanation: Vec::new(), needs_postgres: false }
+    }
+
+    /// `false` if it does not fail on this bench.
+    fn refine(&mut self, bench: &mut Bench, budget: u64) -> Result<bool, SimError> {
+        let invariant = self.violation.invariant;
+        let Some(mut shrinker) = Shrinker::new(bench, &self.scenario, &self.plan, invariant, budget)? else {
+            return Ok(false);
+        };
+        if self.scenario.replay.is_none() {
+            shrinker.shrink()?;
+        }
+        let played;
+        (self.scenario, self.plan, played) = shrinker.finish();
+        (self.faults, self.explanation) = (played.fired.len(), explain(&played));
+        self.violation = played.violation.expect("the shrinker keeps only runs that fail");
+        Ok(true)
+    }
+}
+
+/// Writes a pinned run of this scenario as a failure file.
+pub fn write_run(scenario: &Scenario, plan: &Plan, invariant: Option<&str>, path: &Path, form: Form) -> io::Result<()> {
+    let replay = Replay {
+        seed: plan.seed,
+        invariant: invariant.map(Into::into),
+        flaw: plan.flaw.map(|flaw| flaw.to_string().into()),
+        faults: plan.faults.clone().unwrap_or_default(),
+        ..Replay::default()
+    };
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let written = fs::create_dir_all(folder)
+        .and_then(|()| fs::write(path, scenario.failure_file(&replay, plan.expects, form, folder)?));
+    written.map_err(|error| io::Error::other(format!("cannot write {}: {error}", path.display())))
+}

@@ -1,0 +1,279 @@
+//! Fewer stories, steps and faults for the same invariant, and then faults that do not hang on a millisecond.
+//! The budget counts events and not seconds, so the result is the same on every machine.
+
+use std::{collections::BTreeSet, ops::Range};
+
+use handsim_policy::Period;
+use handsim_scenarios::{Fault, Injection, Point, Say, Scenario, Site, Story, Verb};
+
+use crate::{Bench, Plan, Played, SimError, event::Event, weather};
+
+/// A failure that also happens under this many other timings will outlive a change to the runtime.
+const OTHER_TIMINGS: u64 = 8;
+
+pub struct Shrinker<'a> {
+    bench: &'a mut Bench,
+    invariant: &'static str,
+    budget: u64,
+    /// The best so far: these two fail as `played`.
+    scenario: Scenario,
+    plan: Plan,
+    played: Played,
+}
+
+type Improved = Result<bool, SimError>;
+
+impl<'a> Shrinker<'a> {
+    /// `None` if the run does not fail this invariant in the first place.
+    pub fn new(
+        bench: &'a mut Bench,
+        scenario: &Scenario,
+        plan: &Plan,
+        invariant: &'static str,
+        budget: u64,
+    ) -> Result<Option<Self>, SimError> {
+        let (scenario, plan) = (scenario.clone(), plan.clone().traced());
+        let played = bench.play(&scenario, &plan)?;
+        Ok(fails(&played, invariant).then_some(Self { bench, invariant, budget, scenario, plan, played }))
+    }
+
+    pub fn finish(self) -> (Scenario, Plan, Played) {
+        (self.scenario, Plan { traced: false, ..self.plan }, self.played)
+    }
+
+    pub fn shrink(&mut self) -> Result<(), SimError> {
+        self.drop_unplayed_steps()?;
+        // What a step expects depends on all the steps and injections before it.
+        if self.plan.expects {
+            return Ok(());
+        }
+        while self.drop_some()? || self.merge_faults()? {}
+        while self.harden()? {
+            while self.drop_some()? {}
+        }
+        // Whatever the budget, no single fault is left that could go.
+        self.budget = u64::MAX;
+        while self.drop_faults()? {}
+        Ok(())
+    }
+
+    fn faults(&self) -> Vec<Injection> {
+        self.plan.faults.clone().unwrap_or_default()
+    }
+
+    fn drop_some(&mut self) -> Improved {
+        Ok(self.drop_stories()? | self.drop_faults()? | self.drop_steps()?)
+    }
+
+    fn drop_unplayed_steps(&mut self) -> Improved {
+        let mut stories = self.scenario.stories.clone();
+        let mut begun = std::collections::BTreeMap::new();
+        for (record, _) in &self.played.trace {
+            if let Event::Step { story, step, .. } = &record.event {
+                begun.insert(story, *step);
+            }
+        }
+        stories.iter_mut().for_each(|story| story.steps.truncate(begun.get(&story.name).copied().unwrap_or(0)));
+        stories.retain(|story| !story.steps.is_empty());
+        self.attempt(Some(stories), self.faults())
+    }
+
+    fn drop_stories(&mut self) -> Improved {
+        self.reduce(
+            |it| it.scenario.stories.len(),
+            |it, gone| {
+                let mut stories = it.scenario.stories.clone();
+                stories.drain(gone);
+                it.attempt(Some(stories), it.faults())
+            },
+        )
+    }
+
+    fn drop_faults(&mut self) -> Improved {
+        self.reduce(
+            |it| it.faults().len(),
+            |it, gone| {
+                let mut faults = it.faults();
+                let removed: Vec<_> = faults.drain(gone).collect();
+                if it.attempt(None, faults.clone())? {
+                    return Ok(true);
+                }
+                // A fault that caused a retry has pushed up the `nth` of those that came after it at its point.
+                let before = faults.clone();
+                for later in &mut faults {
+                    let pushed = |earlier: &&Injection| (&earlier.story, earlier.step) == (&later.story, later.step);
+                    later.nth -= u32::from(later.nth > 1 && removed.iter().any(|earlier| pushed(&earlier)));
+                }
+                Ok(faults != before && it.attempt(None, faults)?)
+            },
+        )
+    }
+
+    fn drop_steps(&mut self) -> Improved {
+        (0..self.scenario.stories.len()).try_fold(false, |improved, index| {
+            let shorter = self.reduce(
+                |it| it.scenario.stories[index].steps.len(),
+                |it, gone| {
+                    let (mut stories, mut faults) = (it.scenario.stories.clone(), it.faults());
+                    let story = &mut stories[index];
+                    story.steps.drain(gone.clone());
+                    let own = |fault: &Injection| fault.step.filter(|_| fault.story.as_ref() == Some(&story.name));
+                    faults.retain(|fault| own(fault).is_none_or(|step| !gone.contains(&(step - 1))));
+                    for fault in faults.iter_mut().filter(|fault| own(fault).is_some_and(|step| step > gone.end)) {
+                        fault.step = fault.step.map(|step| step - gone.len());
+                    }
+                    it.attempt(Some(stories), faults)
+                },
+            );
+            Ok(improved | shorter?)
+        })
+    }
+
+    /// Several faults are often there only to steer the run to where one of them would do alone.
+    fn merge_faults(&mut self) -> Improved {
+        let faults = self.faults();
+        for gone in 0..faults.len() {
+            for moved in (0..faults.len()).filter(|moved| *moved != gone) {
+                let rest: Vec<_> =
+                    (0..faults.len()).filter(|it| ![gone, moved].contains(it)).map(|it| faults[it].clone()).collect();
+                for elsewhere in self.placements(&faults[moved], &rest)? {
+                    if self.attempt(None, [&rest[..], &[elsewhere]].concat())? {
+                        return Ok(true);
+                    }
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    /// Moves or simplifies one fault so that the failure depends less on timing.
+    fn harden(&mut self) -> Improved {
+        let faults = self.faults();
+        let now = self.fragility(&faults)?;
+        for index in (0..faults.len()).filter(|_| now > 0) {
+            let mut rest = faults.clone();
+            let fault = rest.remove(index);
+            let own_place = [
+                plain(&fault),
+                Injection { after: Period::ZERO, ..fault.clone() },
+                Injection { lasts: None, ..fault.clone() },
+            ];
+            for other in own_place.into_iter().chain(self.placements(&fault, &rest)?).filter(|other| *other != fault) {
+                let candidate = [&rest[..index], &[other], &rest[index..]].concat();
+                let fails_too =
+                    self.play(None, self.plan.seed, &candidate)?.is_some_and(|it| fails(&it, self.invariant));
+                if fails_too && self.fragility(&candidate)? < now && self.attempt(None, candidate)? {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    /// Lower is better. Most of it is the number of other timings under which these faults do not fail.
+    fn fragility(&mut self, faults: &[Injection]) -> Result<u64, SimError> {
+        // How many reads a step makes is what a harmless change is most likely to alter.
+        let weight = |it: &Injection| {
+            let on_a_read = matches!(it.at, Point::Fixed(Site::StoreRead | Site::ClientRead | Site::StoreScan));
+            u64::from(on_a_read) * 16 + u64::from(it.after > Period::ZERO) * 2 + u64::from(it.lasts.is_some())
+        };
+        (1..=OTHER_TIMINGS).try_fold(faults.iter().map(weight).sum(), |sum, offset| {
+            let played = self.play(None, Some(self.plan.seed.unwrap_or(0) + offset), faults)?;
+            Ok(sum + if played.is_some_and(|it| fails(&it, self.invariant)) { 0 } else { 8 })
+        })
+    }
+
+    /// The same fault, or its nearest kin, at each point of the run that the other faults make.
+    fn placements(&mut self, fault: &Injection, others: &[Injection]) -> Result<Vec<Injection>, SimError> {
+        let reached = self.play(None, self.plan.seed, others)?.map(|played| played.reached).unwrap_or_default();
+        let kinds = match fault.fault {
+            Fault::Crash | Fault::CrashBefore | Fault::CrashAfter | Fault::ActorCrash => {
+                vec![Fault::CrashAfter, Fault::CrashBefore]
+            }
+            Fault::Partition | Fault::StoreOutage | Fault::ClockSkew => vec![fault.fault, Fault::PauseAfter],
+            same => vec![same],
+        };
+        let at_each = kinds.into_iter().flat_map(|kind| {
+            let points = reached.iter().filter(move |at| weather::bites(kind, &at.point, at.repeatable));
+            points.map(move |at| Injection {
+                variant: if kind == fault.fault { fault.variant } else { 0 },
+                ..at.pin(kind)
+            })
+        });
+        Ok(at_each.collect())
+    }
+
+    /// Takes away halves, then quarters, and so on down to single items.
+    fn reduce(
+        &mut self,
+        len: impl Fn(&Self) -> usize,
+        mut without: impl FnMut(&mut Self, Range<usize>) -> Improved,
+    ) -> Improved {
+        let (mut size, mut improved) = (len(self), false);
+        while size > 0 {
+            let mut start = 0;
+            while start < len(self) && self.budget > 0 {
+                let gone = without(self, start..(start + size).min(len(self)))?;
+                improved |= gone;
+                start += if gone { 0 } else { size };
+            }
+            size = if size == 1 { 0 } else { size.div_ceil(2) };
+        }
+        Ok(improved)
+    }
+
+    /// Adopts these stories and faults if they still fail. Faults that do not fire are left out.
+    fn attempt(&mut self, stories: Option<Vec<Story>>, faults: Vec<Injection>) -> Improved {
+        if stories.as_ref().is_some_and(|stories| stories.is_empty() || !stories.iter().all(is_whole)) {
+            return Ok(false);
+        }
+        let scenario = stories.map(|stories| self.scenario.with_stories(stories));
+        let Some(played) =
+            self.play(scenario.as_ref(), self.plan.seed, &faults)?.filter(|it| fails(it, self.invariant))
+        else {
+            return Ok(false);
+        };
+        if !self.plan.expects {
+            self.plan.faults = Some(played.fired.clone());
+        }
+        self.played = played;
+        scenario.into_iter().for_each(|scenario| self.scenario = scenario);
+        Ok(true)
+    }
+
+    /// `None` once the budget is spent.
+    fn play(
+        &mut self,
+        scenario: Option<&Scenario>,
+        seed: Option<u64>,
+        faults: &[Injection],
+    ) -> Result<Option<Played>, SimError> {
+        if self.budget == 0 {
+            return Ok(None);
+        }
+        let plan = Plan { seed, faults: Some(faults.to_vec()), ..self.plan.clone() };
+        let played = self.bench.play(scenario.unwrap_or(&self.scenario), &plan)?;
+        self.budget = self.budget.saturating_sub(played.ledger.event);
+        Ok(Some(played))
+    }
+}
+
+fn fails(played: &Played, invariant: &str) -> bool {
+    played.violation.as_ref().is_some_and(|violation| violation.invariant == invariant)
+}
+
+fn plain(fault: &Injection) -> Injection {
+    Injection { after: Period::ZERO, lasts: None, ..fault.clone() }
+}
+
+/// Whether the story would still load: it has steps, and the messages that they name.
+fn is_whole(story: &Story) -> bool {
+    let mut said = BTreeSet::new();
+    let mut follows = story.steps.iter().map(|step| {
+        if let Verb::Say(Say { id: Some(id), .. }) = &step.verb {
+            said.insert(id);
+        }
+        step.verb.refers_to().is_none_or(|id| said.contains(id))
+    });
+    !story.steps.is_empty() && follows.all(|holds| holds)
+}

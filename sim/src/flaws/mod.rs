@@ -1,0 +1,113 @@
+//! Planted bugs, to measure what the simulator can catch. Each decorates a process's ports, so the runtime has
+//! no switch for it, and the observers sit beneath it, so it can forge nothing that an invariant sees.
+
+mod outside;
+mod rules;
+mod store;
+
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use handsim_actors::Ports;
+use handsim_policy::{CaseId, EligibilityAnswer, Lease, suggest};
+use rustc_hash::FxHashMap;
+use strum::{Display, EnumIter, EnumMessage, EnumString, IntoEnumIterator, IntoStaticStr};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter, EnumMessage, EnumString, IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Flaw {
+    /// a handoff ends its source in one commit and creates its target in another
+    SplitHandoffCommit,
+    /// a message is acknowledged while its commit is still unknown
+    AckBeforeCommit,
+    /// an answer is acknowledged while its commit is still unknown
+    AckBeforeAnswer,
+    /// commits do not name their epoch
+    NoFencing,
+    /// Recovery claims whatever its query found, without looking again
+    UnguardedClaim,
+    /// leases are never renewed
+    NoRenewal,
+    /// Recovery waits for notifications and never polls
+    NotifyOnlyRecovery,
+    /// an unknown commit is sent again under a new id
+    NewCommitIdOnRetry,
+    /// a resumed Run must pass the eligibility check again
+    ReadmitOnResume,
+    /// a resumed Run gets the present manifest instead of its own
+    RegrantOnResume,
+    /// a resumed Run starts again from its first turn
+    RedoOnResume,
+    /// a resumed Run gets a full budget of turns
+    BudgetResets,
+    /// an eligibility answer is used again for the same user
+    CachedEligibility,
+    /// nobody checks whom an eligibility answer is about
+    UnmatchedEligibility,
+    /// an admission may land after its eligibility window
+    NoWindowGuard,
+    /// an admission may land after its deployment was replaced
+    NoDeployGuard,
+    /// a target does not inherit the restrictions of the message
+    RestrictionsDropped,
+    /// a Run panics when the eligibility source does not answer
+    UnwrapOnTimeout,
+    /// each try of a write has a new key
+    FreshKeyOnRetry,
+    /// a write's key comes from the model's call id
+    DedupeByCallId,
+    /// the tool client quietly retries a call that got no reply
+    HiddenRetry,
+    /// a write with an unknown outcome is reported as failed
+    UnknownMeansFailed,
+    /// a write is sent while the commit of its intent is still unknown
+    DispatchBeforeIntent,
+    /// a finished answer is published although the case was cancelled
+    PublishAfterCancel,
+    /// whatever the model cites becomes a citation
+    TrustedCitations,
+    /// History goes through a column that cannot hold U+0000
+    LossyHistory,
+}
+
+/// One process's ports, with the flaw in front of them.
+struct Flawed {
+    flaw: Flaw,
+    inner: Ports,
+    memory: Mutex<Memory>,
+}
+
+/// What a flaw remembers. It is lost with its process.
+#[derive(Default)]
+struct Memory {
+    /// How many turns each Run had when this process took it up.
+    resumed_at: FxHashMap<Lease, usize>,
+    answers: Vec<(CaseId, EligibilityAnswer)>,
+    revision: u32,
+}
+
+impl Flaw {
+    pub fn named(name: &str) -> Result<Self, String> {
+        name.parse().map_err(|_| {
+            let near = suggest(name, Self::iter().map(<&str>::from));
+            format!(
+                "unknown flaw `{name}`{}",
+                if near.is_empty() { "; `handsim list flaws` names them" } else { &near }
+            )
+        })
+    }
+
+    pub(crate) fn plant(self, ports: &mut Ports) {
+        let flawed = Arc::new(Flawed { flaw: self, inner: ports.clone(), memory: Mutex::default() });
+        ports.rules = flawed.clone();
+        ports.store = flawed.clone();
+        ports.tools = flawed.clone();
+        ports.eligibility = flawed.clone();
+        ports.wakeups = flawed;
+    }
+}
+
+impl Flawed {
+    fn memory(&self) -> MutexGuard<'_, Memory> {
+        self.memory.lock().expect("nothing panics while it holds the memory")
+    }
+}

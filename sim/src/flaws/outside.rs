@@ -1,0 +1,52 @@
+//! Flaws in how the runtime deals with suppliers, the eligibility source and notifications.
+
+use futures_util::future::BoxFuture;
+use handsim_actors::{EligibilitySource, Reply, Tools, Wakeups};
+use handsim_policy::{Dispatch, EligibilityAnswer, EligibilityQuery, Period, ToolReply, WriteKey};
+
+use super::{Flaw, Flawed};
+
+impl Tools for Flawed {
+    fn call(&self, mut dispatch: Dispatch) -> Reply<'_, ToolReply> {
+        if self.flaw == Flaw::FreshKeyOnRetry {
+            dispatch.key = dispatch.key.map(|_| WriteKey(self.inner.ids.fresh()));
+        }
+        Box::pin(async move {
+            match self.inner.tools.call(dispatch.clone()).await {
+                None if self.flaw == Flaw::HiddenRetry => self.inner.tools.call(dispatch).await,
+                reply => reply,
+            }
+        })
+    }
+}
+
+impl EligibilitySource for Flawed {
+    fn check(&self, query: EligibilityQuery) -> Reply<'_, EligibilityAnswer> {
+        Box::pin(async move {
+            let is_same =
+                |answer: &EligibilityAnswer| (&answer.user, &answer.operator) == (&query.user, &query.operator);
+            let cached =
+                self.memory().answers.iter().map(|(_, answer)| answer).rfind(|answer| is_same(answer)).cloned();
+            if self.flaw == Flaw::CachedEligibility && cached.is_some() {
+                return cached;
+            }
+            let answer = self.inner.eligibility.check(query.clone()).await;
+            self.memory().answers.extend(answer.clone().map(|answer| (query.case, answer)));
+            match (self.flaw, answer) {
+                (Flaw::UnwrapOnTimeout, None) => {
+                    std::panic::resume_unwind(Box::new("called `Option::unwrap()` on a `None` value"))
+                }
+                (Flaw::UnmatchedEligibility, Some(answer)) => {
+                    Some(EligibilityAnswer { user: query.user, operator: query.operator, ..answer })
+                }
+                (_, answer) => answer,
+            }
+        })
+    }
+}
+
+impl Wakeups for Flawed {
+    fn wait(&self, poll: Period) -> BoxFuture<'_, ()> {
+        self.inner.wakeups.wait(if self.flaw == Flaw::NotifyOnlyRecovery { Period::LIMIT } else { poll })
+    }
+}

@@ -1,0 +1,110 @@
+//! Flaws in what the runtime decides.
+
+use std::sync::Arc;
+
+use handsim_policy::{
+    ActionId, ActionKind, Change, Citation, ConversationId, Eligibility, EligibilityQuery, Exchange, Guards, Item,
+    Lease, ModelInput, Outcome, Reason, Restrictions, Row, Rules, Run, RunState, Snapshot, Step, Work, WriteKey,
+};
+
+use super::{Flaw, Flawed, store::edit_manifest};
+
+impl Rules for Flawed {
+    fn next(&self, snapshot: &Snapshot, lease: Lease, work: &Work) -> Step {
+        let Some(run) = snapshot.case.as_ref().map(|case| case.latest()).filter(|run| run.is_held_by(lease)) else {
+            return Step::Stop;
+        };
+        let is_new = !self.memory().resumed_at.contains_key(&lease);
+        let resumed_at = *self.memory().resumed_at.entry(lease).or_insert(run.turns.len());
+        let mut snapshot = snapshot.clone();
+        match self.flaw {
+            Flaw::BudgetResets => {
+                edit_manifest(&mut snapshot, |manifest| Arc::make_mut(manifest).budget.turns += resumed_at as u32)
+            }
+            Flaw::ReadmitOnResume if lease.epoch > 1 => {
+                if let Some(step) = self.readmit(&snapshot, run, is_new) {
+                    return step;
+                }
+            }
+            _ => {}
+        }
+        let mut step = self.inner.rules.next(&snapshot, lease, work);
+        if let Step::Commit(change) = &mut step {
+            let mut after = run.clone();
+            after.turns.extend(sealed_by(change));
+            change.rows.iter_mut().for_each(|row| self.bend(row, &after));
+        }
+        step
+    }
+
+    fn input(&self, snapshot: &Snapshot, history: &[Exchange]) -> ModelInput {
+        let mut input = self.inner.rules.input(snapshot, history);
+        if self.flaw == Flaw::RedoOnResume && self.memory().resumed_at.get(&input.lease) == Some(&(input.turn as usize))
+        {
+            input.items.retain(
+                |item| !matches!(item, Item::Action { outcome, .. } if !matches!(outcome, Outcome::Answered(_))),
+            );
+            input.turn = 0;
+        }
+        input
+    }
+}
+
+impl Flawed {
+    fn readmit(&self, snapshot: &Snapshot, run: &Run, is_new: bool) -> Option<Step> {
+        let identity = &run.record.grant.as_ref().filter(|grant| grant.manifest.gated)?.identity;
+        let case = snapshot.driven().id;
+        if is_new {
+            return Some(Step::Ask(EligibilityQuery {
+                user: identity.user.clone(),
+                operator: identity.operator.clone(),
+                case,
+            }));
+        }
+        let memory = self.memory();
+        let (_, answer) = memory.answers.iter().rfind(|(about, _)| *about == case)?;
+        let rows = vec![Row::State { run: run.record.id, state: RunState::Refused(Reason::EligibilityExpired) }];
+        let guards = Guards { held: Some(run.lease()), ..Guards::default() };
+        (answer.state != Eligibility::Eligible).then_some(Step::Commit(Change { case, guards, rows }))
+    }
+
+    fn bend(&self, row: &mut Row, run: &Run) {
+        match (self.flaw, row) {
+            (Flaw::UnknownMeansFailed, Row::Result { outcome: outcome @ Outcome::Unknown, .. }) => {
+                *outcome = Outcome::ToolError("the call failed".into());
+            }
+            (Flaw::DedupeByCallId, Row::Intent { action, key }) => {
+                let call_id = run.slot(*action).map(|slot| &slot.action.call_id);
+                *key = WriteKey(
+                    ConversationId::opened(&run.record.conversation.user, &format!("{}{call_id:?}", action.run)).0,
+                );
+            }
+            (Flaw::RestrictionsDropped, Row::Run(target)) => {
+                Arc::make_mut(target).grant.iter_mut().for_each(|grant| grant.restrictions = Restrictions::default());
+            }
+            (Flaw::TrustedCitations, Row::Publish { publication, .. }) => {
+                let cited = run.open_slots().find_map(|(id, slot)| match &slot.action.kind {
+                    ActionKind::Answer { cite, .. } => Some((id, cite)),
+                    _ => None,
+                });
+                let Some((answer, cite)) = cited else { return };
+                let made_up = cite.iter().filter(|name| !run.slots().any(|(id, _)| id.reference() == **name));
+                let citation = |action: ActionId, name: &str| Citation {
+                    action,
+                    source: name.into(),
+                    data_date: None,
+                    opens: true,
+                };
+                Arc::make_mut(publication).citations.extend(made_up.map(|name| citation(answer, name)));
+            }
+            _ => {}
+        }
+    }
+}
+
+fn sealed_by(change: &Change) -> impl Iterator<Item = Arc<handsim_policy::Turn>> {
+    change.rows.iter().filter_map(|row| match row {
+        Row::Seal { provenance, actions, .. } => Some(Arc::new(handsim_policy::Turn::new(provenance, actions))),
+        _ => None,
+    })
+}

@@ -1,0 +1,125 @@
+//! Flaws in how the runtime uses the store.
+
+use std::{future::ready, sync::Arc};
+
+use futures_util::FutureExt;
+use handsim_policy::{
+    Change, Commit, CommitId, Conversation, Deployment, Exchange, Guards, Lease, Outcome, Period, Refusal, Row,
+    RunState, Snapshot, Time,
+};
+use handsim_storage::{Claimable, Page, Query, Receipt, Store, StoreError, Stored};
+
+use super::{Flaw, Flawed};
+
+impl Store for Flawed {
+    fn read(&self, query: Query) -> Stored<'_, Snapshot> {
+        Box::pin(async move {
+            let mut snapshot = self.inner.store.read(query).await?;
+            self.memory().revision = snapshot.revision;
+            if self.flaw == Flaw::RegrantOnResume {
+                let present = snapshot.deployment.clone();
+                edit_manifest(&mut snapshot, |manifest| {
+                    *manifest = present.manifest(&manifest.agent).unwrap_or(manifest).clone()
+                });
+            }
+            Ok(snapshot)
+        })
+    }
+
+    fn history(&self, page: Page) -> Stored<'_, Vec<Exchange>> {
+        Box::pin(async move {
+            let mut history = self.inner.store.history(page).await?;
+            for exchange in history.iter_mut().filter(|_| self.flaw == Flaw::LossyHistory) {
+                Arc::make_mut(&mut exchange.message).text = exchange.message.text.replace('\0', "").into();
+            }
+            Ok(history)
+        })
+    }
+
+    fn commit(&self, commit: Arc<Commit>) -> Stored<'_, Receipt> {
+        let mut commit = Commit::clone(&commit);
+        let guards = &mut commit.change.guards;
+        match self.flaw {
+            Flaw::NoFencing => guards.held = None,
+            Flaw::NoWindowGuard => guards.window = None,
+            Flaw::NoDeployGuard => guards.revision = None,
+            Flaw::UnguardedClaim => guards.lapsed = None,
+            Flaw::NewCommitIdOnRetry => commit.id = CommitId(self.inner.ids.fresh()),
+            Flaw::SplitHandoffCommit => return self.split(commit).boxed(),
+            Flaw::PublishAfterCancel => return self.publish_regardless(commit).boxed(),
+            _ => {}
+        }
+        let is_hasty = commit.change.rows.iter().any(|row| match self.flaw {
+            Flaw::AckBeforeCommit => matches!(row, Row::Run(record) if record.source.is_none()),
+            Flaw::AckBeforeAnswer => matches!(row, Row::Result { outcome: Outcome::Answered(_), .. }),
+            Flaw::DispatchBeforeIntent => matches!(row, Row::Intent { .. }),
+            _ => false,
+        });
+        Box::pin(self.inner.store.commit(Arc::new(commit)).map(move |verdict| match verdict {
+            Err(StoreError::Unavailable(_)) if is_hasty => {
+                Ok(Receipt { at: Time(0), refusal: None, revision: self.memory().revision })
+            }
+            verdict => verdict,
+        }))
+    }
+
+    fn renew(&self, mut leases: Vec<Lease>, period: Period) -> Stored<'_, Vec<Lease>> {
+        if self.flaw == Flaw::NoRenewal {
+            leases.sort_unstable();
+            return ready(Ok(leases)).boxed();
+        }
+        self.inner.store.renew(leases, period)
+    }
+
+    fn claimable(&self, limit: u32) -> Stored<'_, Vec<Claimable>> {
+        self.inner.store.claimable(limit)
+    }
+
+    fn open(&self, conversation: Conversation) -> Stored<'_, Conversation> {
+        self.inner.store.open(conversation)
+    }
+
+    fn deploy(&self, deployment: Arc<Deployment>) -> Stored<'_, u32> {
+        self.inner.store.deploy(deployment)
+    }
+}
+
+impl Flawed {
+    async fn split(&self, mut commit: Commit) -> Result<Receipt, StoreError> {
+        let rows = &mut commit.change.rows;
+        let target =
+            rows.split_off(rows.iter().position(|row| matches!(row, Row::Conversation(_))).unwrap_or(rows.len()));
+        let receipt = self.inner.store.commit(Arc::new(commit.clone())).await?;
+        if target.is_empty() || receipt.refusal.is_some() {
+            return Ok(receipt);
+        }
+        self.commit_unguarded(Change { rows: target, ..commit.change }).await
+    }
+
+    async fn publish_regardless(&self, commit: Commit) -> Result<Receipt, StoreError> {
+        let receipt = self.inner.store.commit(Arc::new(commit.clone())).await?;
+        let ([Row::Seal { run, .. }, Row::Publish { .. }, ..], Some(Refusal::Fenced)) =
+            (&commit.change.rows[..], receipt.refusal)
+        else {
+            return Ok(receipt);
+        };
+        let case = self.inner.store.read(Query::Run(*run)).await?.case;
+        if case.is_some_and(|case| case.latest().state == RunState::Cancelled) {
+            return self.commit_unguarded(commit.change).await;
+        }
+        Ok(receipt)
+    }
+
+    fn commit_unguarded(&self, change: Change) -> Stored<'_, Receipt> {
+        let (id, guards) = (CommitId(self.inner.ids.fresh()), Guards::default());
+        self.inner.store.commit(Arc::new(Commit { id, change: Change { guards, ..change } }))
+    }
+}
+
+/// Changes the manifest of the latest Run, in this process's copy only.
+pub(super) fn edit_manifest(snapshot: &mut Snapshot, edit: impl FnOnce(&mut Arc<handsim_policy::Manifest>)) {
+    let run = snapshot.case.as_mut().and_then(|case| Arc::make_mut(case).runs.last_mut());
+    if let Some(grant) = run.and_then(|run| Arc::make_mut(&mut Arc::make_mut(run).record).grant.as_mut()) {
+        edit(&mut grant.manifest);
+    }
+}

@@ -1,0 +1,37 @@
+//! Nothing is sealed, intended, handed off or published after a cancellation.
+
+use handsim_policy::{Request, Row};
+
+use super::{Inquiry, Invariant};
+use crate::{
+    event::{ClientRequest, Event, Record, Served},
+    ledger::Stored,
+};
+
+pub struct CancelHolds;
+
+impl Invariant for CancelHolds {
+    fn about(&self) -> (&'static str, &'static str) {
+        ("cancel-holds", "nothing is sealed, intended, handed off or published after a cancellation")
+    }
+
+    fn row(&mut self, _: &Row, stored: &Stored, it: &mut Inquiry) {
+        let ledger = it.ledger;
+        if ledger.cases.get(&stored.case).is_some_and(|case| case.cancelled) {
+            it.require(stored.case, false, || {
+                format!("after the case was cancelled, this was stored: {}", crate::tell::rows(stored.commit, ledger))
+            });
+        }
+    }
+
+    fn event(&mut self, record: &Record, it: &mut Inquiry) {
+        let ledger = it.ledger;
+        if let Event::Replied { visit, reply: Ok(Served::Status(status)) } = &record.event
+            && let ClientRequest::Change(Request::Cancel { run }) = &visit.request
+        {
+            it.require(status.case, ledger.cases.get(&status.case).is_some_and(|case| case.cancelled), || {
+                format!("the cancellation of {} was acknowledged, but is not stored", ledger.name(*run))
+            });
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! Every input and call of a Run matches the grant of its admission, and no admitted Run is refused later.
+
+use std::sync::Arc;
+
+use handsim_policy::{Row, RunState};
+
+use super::{Inquiry, Invariant};
+use crate::{
+    event::{Event, Record},
+    ledger::Stored,
+};
+
+pub struct FrozenGrant;
+
+impl Invariant for FrozenGrant {
+    fn about(&self) -> (&'static str, &'static str) {
+        let sentence =
+            "every input and call of a Run matches the grant of its admission, and no admitted Run is refused later";
+        ("frozen-grant", sentence)
+    }
+
+    fn row(&mut self, row: &Row, stored: &Stored, it: &mut Inquiry) {
+        let ledger = it.ledger;
+        if let Row::State { run, state: RunState::Refused(reason) } = row {
+            it.require(stored.case, ledger.runs.get(run).is_none_or(|run| run.record.grant.is_none()), || {
+                format!("{} had been admitted, and was refused later as `{reason}`", ledger.name(*run))
+            });
+        }
+    }
+
+    fn event(&mut self, record: &Record, it: &mut Inquiry) {
+        let ledger = it.ledger;
+        match &record.event {
+            Event::ModelAsked { input, .. } => {
+                let Some(run) = ledger.runs.get(&input.lease.run) else { return };
+                let frozen = run.record.grant.as_ref().map(|grant| &grant.manifest);
+                let same =
+                    frozen.is_some_and(|frozen| Arc::ptr_eq(frozen, &input.manifest) || *frozen == input.manifest);
+                it.require(run.case, same, || {
+                    let name = ledger.name(run.id());
+                    format!("the model of {name} was given a prompt, tools or edges that its admission did not grant")
+                });
+            }
+            Event::ToolSent { dispatch, .. } => {
+                let Some(run) = ledger.runs.get(&dispatch.action.run) else { return };
+                let granted = run.record.grant.as_ref().and_then(|grant| grant.manifest.tools.get(&dispatch.call.tool));
+                it.require(run.case, granted.is_some_and(|tool| tool.definition.timeout == dispatch.timeout), || {
+                    format!(
+                        "{} called {} otherwise than its admission granted",
+                        ledger.name(run.id()),
+                        dispatch.call.tool
+                    )
+                });
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! No reply runs ahead of the store, or behind one that came before its request; citations are real.
+
+use handsim_policy::{ActionKind, CaseStatus, Digest, Outcome, Publication, Row, RunState};
+
+use super::{Inquiry, Invariant};
+use crate::{
+    event::{ClientRequest, Event, Record, Served, Visit},
+    ledger::{Progress, RunFacts, Stored},
+};
+
+pub struct HonestStatus;
+
+impl Invariant for HonestStatus {
+    fn about(&self) -> (&'static str, &'static str) {
+        (
+            "honest-status",
+            "no reply runs ahead of the store, or behind one that came before its request; citations are real",
+        )
+    }
+
+    fn event(&mut self, record: &Record, it: &mut Inquiry) {
+        let ledger = it.ledger;
+        let Event::Replied { visit, reply: Ok(served) } = &record.event else { return };
+        match (served, &visit.request) {
+            (Served::Status(status), _) => case_status(status, visit, it),
+            (Served::Conversation(opened), _) => {
+                let stored = ledger.conversations.get(&opened.id).map(|it| &it.conversation);
+                if stored != Some(opened) || opened.user != visit.caller.user {
+                    it.fail(
+                        None,
+                        format!("{} was told of a Conversation that is not stored as theirs", visit.caller.user),
+                    );
+                }
+            }
+            (Served::History(history), ClientRequest::History(conversation)) => {
+                let Some(facts) = ledger.conversations.get(conversation) else { return };
+                if facts.conversation.user != visit.caller.user {
+                    it.fail(
+                        None,
+                        format!("{} was shown the History of {}", visit.caller.user, facts.conversation.user),
+                    );
+                }
+                let latest = facts.runs.iter().rev().map(|run| &ledger.runs[run]).find(|run| run.born < visit.sent);
+                if let Some(run) = latest {
+                    it.require(run.case, history.iter().any(|exchange| exchange.run == run.id()), || {
+                        format!(
+                            "History lacks the message of {}, which was stored before it was asked for",
+                            ledger.name(run.id())
+                        )
+                    });
+                }
+            }
+            (Served::History(_), _) => {}
+        }
+    }
+
+    fn row(&mut self, row: &Row, stored: &Stored, it: &mut Inquiry) {
+        let ledger = it.ledger;
+        let Some(run) = row.run().and_then(|run| ledger.runs.get(&run)) else { return };
+        let name = || ledger.name(run.id());
+        match row {
+            Row::Publish { publication, .. } => {
+                it.require(stored.case, is_real(publication, run), || {
+                    format!(
+                        "the Publication of {} has words, citations or gaps that its journal does not bear out",
+                        name()
+                    )
+                });
+            }
+            Row::Result { action, outcome: Outcome::Returned(output) } => {
+                let said =
+                    run.action(*action).is_some_and(|it| it.replies.iter().any(|reply| reply.as_ref() == Ok(output)));
+                it.require(stored.case, said, || {
+                    format!("{} stored a result that no supplier gave for that call", name())
+                });
+            }
+            Row::State { state, .. } if state.has_ended() => {
+                let whole = run.actions().all(|action| action.outcome.is_some())
+                    && (*state == RunState::Published) == run.publication.is_some();
+                it.require(stored.case, whole, || {
+                    format!("{} ended as {state} with a result or Publication amiss", name())
+                });
+            }
+            _ => {}
+        }
+    }
+}
+
+fn case_status(status: &CaseStatus, visit: &Visit, it: &mut Inquiry) {
+    let (ledger, user) = (it.ledger, &visit.caller.user);
+    let said = Progress::from(status);
+    // Every state that the case was in between the request and the reply.
+    let timeline = ledger.cases.get(&status.case).map_or(&[][..], |case| &case.timeline);
+    let since_request = &timeline[timeline.partition_point(|(event, _)| *event < visit.sent).saturating_sub(1)..];
+    it.require(status.case, since_request.iter().any(|(_, progress)| *progress == said), || {
+        let stored =
+            since_request.last().map_or("nothing".into(), |(_, it)| format!("{} at hop {}", it.state, it.runs));
+        format!("{user} was told that the case is {} at hop {}, while the store has {stored}", said.state, said.runs)
+    });
+    for (told, run) in status.runs.iter().zip(ledger.runs_of(status.case)) {
+        let conversation = &run.record.conversation;
+        let publication = run.publication.as_ref().filter(|_| told.state == RunState::Published);
+        let agrees = (told.id, told.conversation, &told.agent, user)
+            == (run.id(), conversation.id, &conversation.agent, &conversation.user)
+            && told.publication.as_ref() == publication
+            && told.evidence_identified == publication.is_some_and(|it| !it.citations.is_empty());
+        it.require(status.case, agrees, || {
+            format!("what {user} was told of {} is not theirs, or not stored", ledger.name(run.id()))
+        });
+    }
+}
+
+fn is_real(publication: &Publication, run: &RunFacts) -> bool {
+    let mut answers = run.turns.last().into_iter().flat_map(|turn| &turn.actions);
+    let is_sealed =
+        answers.any(|it| matches!(&it.action.kind, ActionKind::Answer { text, .. } if *text == publication.text));
+    let citations_hold = publication.citations.iter().all(|citation| {
+        let Some(cited) = run.action(citation.action).filter(|cited| cited.id == citation.action) else { return false };
+        let Some(Outcome::Returned(output)) = &cited.outcome else { return false };
+        cited.action.call().and_then(|call| call.tool.parts()).is_some_and(|(source, _)| source == &*citation.source)
+            && (&output.data_date, output.opens) == (&citation.data_date, citation.opens)
+    });
+    let gaps = || run.actions().filter(|it| it.outcome == Some(Outcome::Unavailable)).filter_map(|it| it.action.call());
+    is_sealed
+        && publication.digest == Digest::of(publication.text.as_bytes())
+        && citations_hold
+        && gaps().all(|call| publication.gaps.contains(&call.tool))
+        && publication.gaps.iter().all(|gap| gaps().any(|call| call.tool == *gap))
+}

@@ -1,0 +1,127 @@
+//! The invariants, one a file. They read the observations and the ledger, and never call the rules in `policy`.
+
+mod admitted;
+mod always;
+mod append_only;
+mod authorized_call;
+mod cancel_holds;
+mod fenced;
+mod frozen_grant;
+mod grounds;
+mod honest_status;
+mod justified;
+mod no_panic;
+mod no_rework;
+mod one_answer;
+mod one_effect;
+mod one_run;
+mod one_target;
+mod scope_carried;
+mod settles;
+mod within_budget;
+
+pub(crate) use always::shows;
+use handsim_policy::{CaseId, Row};
+use handsim_scenarios::Always;
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+
+use crate::{
+    event::Record,
+    ledger::{Ledger, Stored},
+};
+
+/// A failed `expect`, or an `inject` that never fired.
+pub const EXPECT: &str = "expect";
+/// The scenario's own `[always]`.
+pub const ALWAYS: &str = "always";
+/// The two stores played one run differently.
+pub const SAME_DIGEST: &str = "same-digest";
+/// One seed played differently the second time.
+pub const DETERMINISTIC: &str = "deterministic";
+/// No run reached a probe that the scenario requires.
+pub const MUST_REACH: &str = "must-reach";
+pub const SETTLES: &str = "settles";
+
+pub(crate) trait Invariant {
+    /// Its name, and the sentence that it enforces.
+    fn about(&self) -> (&'static str, &'static str);
+
+    /// An event, before the ledger has it.
+    fn event(&mut self, _record: &Record, _it: &mut Inquiry) {}
+
+    /// One row of a commit, before the ledger has it.
+    fn row(&mut self, _row: &Row, _stored: &Stored, _it: &mut Inquiry) {}
+
+    /// A commit, after the ledger has all its rows.
+    fn committed(&mut self, _stored: &Stored, _it: &mut Inquiry) {}
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Violation {
+    pub invariant: &'static str,
+    pub message: String,
+    pub case: Option<CaseId>,
+    /// The number of the event at which it was found.
+    pub event: u64,
+}
+
+/// What an invariant is given: the facts, and a place for its findings.
+pub(crate) struct Inquiry<'a> {
+    pub ledger: &'a Ledger,
+    pub index: usize,
+    /// For each case, a bit for each invariant that has judged it.
+    pub judged: &'a mut FxHashMap<CaseId, u32>,
+    pub breach: Option<(Option<CaseId>, String)>,
+}
+
+impl Inquiry<'_> {
+    pub fn require(&mut self, case: CaseId, holds: bool, otherwise: impl FnOnce() -> String) {
+        self.count(case);
+        if !holds {
+            self.fail(Some(case), otherwise());
+        }
+    }
+
+    pub fn count(&mut self, case: CaseId) {
+        *self.judged.entry(case).or_default() |= 1 << self.index;
+    }
+
+    pub fn fail(&mut self, case: Option<CaseId>, message: String) {
+        self.breach.get_or_insert((case, message));
+    }
+}
+
+/// The name of each invariant of the contract, and the sentence that it enforces.
+pub fn catalogue() -> Vec<(&'static str, &'static str)> {
+    of_the_contract().iter().map(|invariant| invariant.about()).collect()
+}
+
+pub(crate) fn all<'a>(always: &'a Always) -> Vec<Box<dyn Invariant + 'a>> {
+    let mut all: Vec<Box<dyn Invariant + 'a>> = of_the_contract();
+    all.push(Box::new(always::Watch(always)));
+    all
+}
+
+/// When one event breaks several, the first is reported, so the more specific come first.
+fn of_the_contract() -> Vec<Box<dyn Invariant>> {
+    vec![
+        Box::new(one_run::OneRun),
+        Box::new(one_target::OneTarget),
+        Box::new(cancel_holds::CancelHolds),
+        Box::new(fenced::Fenced),
+        Box::new(scope_carried::ScopeCarried),
+        Box::new(admitted::Admitted),
+        Box::new(frozen_grant::FrozenGrant),
+        Box::new(one_answer::OneAnswer),
+        Box::new(no_rework::NoRework),
+        Box::new(authorized_call::AuthorizedCall),
+        Box::new(one_effect::OneEffect),
+        Box::new(append_only::AppendOnly),
+        Box::new(honest_status::HonestStatus),
+        Box::new(within_budget::WithinBudget),
+        Box::new(justified::Justified),
+        Box::new(no_panic::NoPanic),
+        Box::new(settles::Settles::default()),
+    ]
+}

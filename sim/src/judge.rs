@@ -1,0 +1,88 @@
+//! Takes each event once, and gives it to the digest, the probes, the invariants, the ledger and the trace.
+
+use handsim_policy::{CaseId, Time};
+use handsim_scenarios::Always;
+use rustc_hash::FxHashMap;
+
+use crate::{
+    event::{Event, Life, Record},
+    hash::Digester,
+    invariants::{self, Inquiry, Invariant, Violation},
+    ledger::{Ledger, Stored},
+    probes::Probes,
+};
+
+pub struct Judge<'a> {
+    pub ledger: Ledger,
+    pub probes: Probes,
+    pub digest: u64,
+    /// The first one. It ends the run.
+    pub violation: Option<Violation>,
+    /// Every event with the digest so far, when they are kept.
+    pub trace: Option<Vec<(Record, u64)>>,
+    invariants: Vec<Box<dyn Invariant + 'a>>,
+    judged: FxHashMap<CaseId, u32>,
+    digester: Digester,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(always: &'a Always, keeps_trace: bool) -> Self {
+        Self {
+            ledger: Ledger::default(),
+            probes: Probes::default(),
+            digest: 0,
+            violation: None,
+            trace: keeps_trace.then(Vec::new),
+            invariants: invariants::all(always),
+            judged: FxHashMap::default(),
+            digester: Digester::default(),
+        }
+    }
+
+    pub fn observe(&mut self, at: Time, by: Option<Life>, event: Event) {
+        let record = Record { number: self.ledger.event + 1, at, by, event };
+        (self.ledger.event, self.ledger.now) = (record.number, at);
+        self.digest = self.digester.digest(self.digest, &record);
+        self.probes.event(&record, &self.ledger);
+        self.ask(|invariant, it| invariant.event(&record, it));
+        self.ledger.observe(&record);
+        if let Some((commit, receipt)) = record.event.commit()
+            && *self.ledger.commits.entry(commit.id).or_insert(record.number) == record.number
+            && receipt.refusal.is_none()
+        {
+            let stored = Stored::new(commit, by);
+            self.probes.commit(&stored, &self.ledger);
+            for row in &commit.change.rows {
+                self.ask(|invariant, it| invariant.row(row, &stored, it));
+                self.ledger.enter(row, &stored);
+            }
+            self.ledger.close(&stored);
+            self.ask(|invariant, it| invariant.committed(&stored, it));
+        }
+        if let Some(trace) = &mut self.trace {
+            trace.push((record, self.digest));
+        }
+    }
+
+    pub fn fail(&mut self, invariant: &'static str, case: Option<CaseId>, message: String) {
+        self.violation.get_or_insert(Violation { invariant, message, case, event: self.ledger.event });
+    }
+
+    /// How many cases each invariant has really judged.
+    pub fn judged(&self) -> impl Iterator<Item = (&'static str, u64)> {
+        let cases = |index: usize| self.judged.values().filter(|bits| *bits >> index & 1 == 1).count() as u64;
+        self.invariants.iter().enumerate().map(move |(index, invariant)| (invariant.about().0, cases(index)))
+    }
+
+    fn ask(&mut self, mut question: impl FnMut(&mut dyn Invariant, &mut Inquiry)) {
+        let mut it = Inquiry { ledger: &self.ledger, index: 0, judged: &mut self.judged, breach: None };
+        for invariant in &mut self.invariants {
+            question(&mut **invariant, &mut it);
+            if let Some((case, message)) = it.breach {
+                let name = invariant.about().0;
+                return self.fail(name, case, message);
+            }
+            it.index += 1;
+        }
+    }
+}

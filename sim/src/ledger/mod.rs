@@ -1,0 +1,214 @@
+//! What has happened so far, kept from the observations alone. It shares no rule with the runtime,
+//! not even the way in which rows make up a case: a check that shares the code under test shares its bugs.
+
+mod facts;
+mod rows;
+
+use std::{collections::BTreeSet, sync::Arc};
+
+pub use facts::*;
+use handsim_policy::{
+    ActionId, Caller, CaseId, CommitId, Config, Conversation, ConversationId, Deployment, EligibilityAnswer,
+    InteractionId, Item, ModelInput, Outcome, Request, RunId, Submission, Text, Time, UserName,
+};
+pub use rows::{Author, Stored};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::event::{Awaited, ClientRequest, Event, Impact, Record, StoreCall, StoreReply, Visit};
+
+#[derive(Default)]
+pub struct Ledger {
+    /// The time and the number of the event in hand.
+    pub now: Time,
+    pub event: u64,
+    /// By revision, less one.
+    pub deployments: Vec<Arc<Deployment>>,
+    pub conversations: FxHashMap<ConversationId, ConversationFacts>,
+    pub cases: FxHashMap<CaseId, CaseFacts>,
+    /// In the order in which they were stored.
+    pub case_order: Vec<CaseId>,
+    pub runs: FxHashMap<RunId, RunFacts>,
+    /// The Run of each client message id.
+    pub messages: FxHashMap<(ConversationId, Text), RunId>,
+    pub interactions: FxHashMap<InteractionId, ActionId>,
+    /// Running Runs, by the end of their lease.
+    pub running: BTreeSet<(Time, RunId)>,
+    /// The event at which the store first decided each commit.
+    pub commits: FxHashMap<CommitId, u64>,
+    /// What clients have sent, whether or not it arrived.
+    pub submissions: FxHashMap<(ConversationId, Text), Vec<(Caller, Submission)>>,
+    pub answers: FxHashSet<(UserName, InteractionId, Text)>,
+    pub cancellations: FxHashSet<(UserName, RunId)>,
+    /// What the eligibility source said for each case, and at which event. `None` is a question without an answer.
+    pub eligibility: FxHashMap<CaseId, Vec<(u64, Option<EligibilityAnswer>)>>,
+    /// Whether a fault has fired or a process has died.
+    pub troubled: bool,
+    /// The event at which the simulator last crashed an actor.
+    pub actor_crashed: u64,
+}
+
+impl Ledger {
+    pub fn revision(&self) -> u32 {
+        self.deployments.len() as u32
+    }
+
+    /// The configuration of each revision from this one to the present.
+    pub fn configs_since(&self, revision: u32) -> impl Iterator<Item = &Config> {
+        self.deployments.iter().skip((revision as usize).saturating_sub(1)).map(|deployment| deployment.config())
+    }
+
+    pub fn present(&self) -> &Config {
+        self.deployments.last().expect("a run begins with a deploy").config()
+    }
+
+    pub fn action(&self, id: ActionId) -> Option<&ActionFacts> {
+        self.runs.get(&id.run)?.action(id)
+    }
+
+    pub fn runs_of(&self, case: CaseId) -> impl DoubleEndedIterator<Item = &RunFacts> {
+        self.cases.get(&case).into_iter().flat_map(|case| &case.runs).map(|run| &self.runs[run])
+    }
+
+    pub fn latest(&self, case: CaseId) -> Option<&RunFacts> {
+        self.runs_of(case).next_back()
+    }
+
+    /// Every action of a case, oldest first.
+    pub fn actions_of(&self, case: CaseId) -> impl Iterator<Item = &ActionFacts> {
+        self.runs_of(case).flat_map(RunFacts::actions)
+    }
+
+    /// The case that a client's request is about.
+    pub fn case_of(&self, visit: &Visit) -> Option<CaseId> {
+        let run = match &visit.request {
+            ClientRequest::Change(Request::Submit(it)) => {
+                return Some(CaseId::submitted(&visit.caller.user, it.conversation, &it.client_id));
+            }
+            ClientRequest::Change(Request::Respond { interaction, .. }) => &self.interactions.get(interaction)?.run,
+            ClientRequest::Change(Request::Cancel { run }) | ClientRequest::Status(run) => run,
+            ClientRequest::Open { .. } | ClientRequest::History(_) => return None,
+        };
+        Some(self.runs.get(run)?.case)
+    }
+
+    /// The case that an event is about.
+    pub fn case_in(&self, event: &Event) -> Option<CaseId> {
+        let run = match event {
+            Event::Requested(visit) | Event::Replied { visit, .. } => return self.case_of(visit),
+            Event::Store { call: StoreCall::Commit(commit), .. } => return Some(commit.change.case),
+            Event::EligibilityAnswered { case, .. } | Event::Unanswered(Awaited::Eligibility(case)) => {
+                return Some(*case);
+            }
+            Event::Fault { case, .. } | Event::Unanswered(Awaited::Store(case)) => return *case,
+            Event::ModelAsked { input, .. } | Event::ModelReceived { input, .. } => &input.lease.run,
+            Event::ToolSent { dispatch, .. } | Event::ToolReceived { dispatch, .. } => &dispatch.action.run,
+            Event::Unanswered(Awaited::Model(run) | Awaited::Tool(ActionId { run, .. })) => run,
+            _ => return None,
+        };
+        Some(self.runs.get(run)?.case)
+    }
+
+    /// A short name such as `r3`, in the order of creation.
+    pub fn name(&self, run: RunId) -> String {
+        self.runs.get(&run).map_or("an unstored Run".into(), |run| format!("r{}", run.number))
+    }
+
+    pub(crate) fn observe(&mut self, record: &Record) {
+        match &record.event {
+            Event::Fault { .. } | Event::Crashed => self.troubled = true,
+            Event::ActorCrashed | Event::ActorFailed { simulated: true, .. } => self.actor_crashed = record.number,
+            Event::Deployed { deployment, .. } => self.deployments.push(deployment.clone()),
+            Event::Requested(visit) => self.requested(&visit.caller, &visit.request),
+            Event::Store { call: StoreCall::Renew(_, period), reply: Ok(StoreReply::Renewed(kept)), .. } => {
+                kept.iter().for_each(|lease| self.set_lease(lease.run, Some(record.at + *period)));
+            }
+            Event::Store { reply: Ok(StoreReply::Opened(conversation)), .. } => self.add_conversation(conversation),
+            Event::ModelAsked { input, .. } => self.shown(input),
+            Event::ToolSent { dispatch, .. } => {
+                let revision = self.revision();
+                self.update(dispatch.action, |action| action.last_sent = Some((dispatch.epoch, revision)));
+                self.update_write(dispatch.action, |write| write.sends += 1);
+            }
+            Event::ToolReceived { dispatch, reply, effect } => {
+                self.update(dispatch.action, |action| action.replies.extend(reply.clone()));
+                self.update_write(dispatch.action, |write| {
+                    write.effects += u32::from(matches!(effect, Impact::Applied { .. }))
+                });
+            }
+            Event::EligibilityAnswered { case, answer } => {
+                self.eligibility.entry(*case).or_default().push((record.number, Some(answer.clone())));
+            }
+            Event::Unanswered(Awaited::Eligibility(case)) => {
+                self.eligibility.entry(*case).or_default().push((record.number, None))
+            }
+            Event::Unanswered(Awaited::Tool(action)) => self.update(*action, |action| action.unanswered += 1),
+            Event::Unanswered(Awaited::Model(run)) => {
+                self.runs.get_mut(run).into_iter().for_each(|run| run.model_failures += 1)
+            }
+            _ => {}
+        }
+    }
+
+    fn requested(&mut self, caller: &Caller, request: &ClientRequest) {
+        let ClientRequest::Change(request) = request else { return };
+        match request {
+            Request::Submit(it) => {
+                self.submissions
+                    .entry((it.conversation, it.client_id.clone()))
+                    .or_default()
+                    .push((caller.clone(), it.clone()));
+            }
+            Request::Respond { interaction, text } => {
+                drop(self.answers.insert((caller.user.clone(), *interaction, text.clone())))
+            }
+            Request::Cancel { run } => drop(self.cancellations.insert((caller.user.clone(), *run))),
+        }
+    }
+
+    /// Works out for itself what an input was drawn from.
+    fn shown(&mut self, input: &ModelInput) {
+        let Some(run) = self.runs.get(&input.lease.run).filter(|run| run.epoch == input.lease.epoch) else { return };
+        let mut seen = run.turns.last().map(|turn| turn.seen.clone()).unwrap_or_default();
+        for item in &input.items {
+            match item {
+                Item::Publication { run, .. } => {
+                    seen.extend(
+                        self.runs
+                            .get(run)
+                            .and_then(|run| run.turns.last())
+                            .into_iter()
+                            .flat_map(|turn| turn.seen.iter().cloned()),
+                    );
+                }
+                Item::Action { action, outcome: Outcome::Returned(_) | Outcome::ToolError(_), .. } => {
+                    seen.extend(action.call().and_then(|call| call.tool.parts()).map(|(source, _)| source.into()));
+                }
+                _ => {}
+            }
+        }
+        self.runs.entry(input.lease.run).and_modify(|run| run.seen = seen);
+    }
+
+    fn add_conversation(&mut self, conversation: &Conversation) {
+        let number = self.conversations.len() + 1;
+        let facts = || ConversationFacts { number, conversation: conversation.clone(), runs: Vec::new() };
+        self.conversations.entry(conversation.id).or_insert_with(facts);
+    }
+
+    fn set_lease(&mut self, id: RunId, until: Option<Time>) {
+        let Some(run) = self.runs.get_mut(&id) else { return };
+        if let Some(old) = std::mem::replace(&mut run.lease_until, until) {
+            self.running.remove(&(old, id));
+        }
+        self.running.extend(until.map(|until| (until, id)));
+    }
+
+    fn update(&mut self, id: ActionId, change: impl FnOnce(&mut ActionFacts)) {
+        let turn = self.runs.get_mut(&id.run).and_then(|run| run.turns.get_mut(id.turn as usize));
+        turn.and_then(|turn| turn.actions.get_mut(id.position as usize)).map(change);
+    }
+
+    fn update_write(&mut self, id: ActionId, change: impl FnOnce(&mut ActionFacts)) {
+        self.update(self.action(id).map_or(id, |action| action.write), change);
+    }
+}

@@ -1,0 +1,176 @@
+//! Clients. Like a browser, one sends the same request again, to any process, until it gets a definite answer.
+
+use std::{panic::AssertUnwindSafe, sync::Arc};
+
+use futures_util::FutureExt;
+use handsim_actors::Runtime;
+use handsim_policy::{Caller, Period, Reason, Request};
+use handsim_scenarios::Site;
+use handsim_storage::Page;
+
+use super::{
+    Simulation, Task,
+    faults::{Fate, Scene},
+};
+use crate::{
+    event::{ClientRequest, Event, Life, Served, Visit},
+    ports::Call,
+};
+
+const TIMEOUT: Period = Period::seconds(20);
+const TRIES: u32 = 40;
+const FIRST_RETRY: Period = Period::millis(250);
+const LONGEST_RETRY: Period = Period::seconds(10);
+const HISTORY_PAGE: u32 = 100;
+
+pub type Heard = Result<Served, Reason>;
+
+/// One request, through all its tries.
+pub struct Errand {
+    story: usize,
+    caller: Caller,
+    request: ClientRequest,
+    purpose: Purpose,
+    attempt: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// The story's step depends on the answer.
+    Step,
+    /// The answer is judged, and then ignored.
+    Aside,
+}
+
+/// One try, as its process holds it.
+#[derive(Clone)]
+pub struct Ticket {
+    visit: Arc<Visit>,
+    errand: u64,
+    attempt: u32,
+    back: Period,
+    fate: Fate,
+}
+
+impl Simulation<'_> {
+    pub(super) fn begin_errand(
+        &mut self,
+        story: usize,
+        caller: Caller,
+        request: ClientRequest,
+        purpose: Purpose,
+        delay: Period,
+    ) {
+        let id = self.next_serial();
+        self.tellers[story].errands += 1;
+        self.errands.insert(id, Errand { story, caller, request, purpose, attempt: 0 });
+        self.after(delay, Task::Send(id));
+    }
+
+    pub(super) fn send(&mut self, errand: u64) {
+        let Errand { story, caller, request, attempt, .. } = &self.errands[&errand];
+        let (story, attempt, mut visit) =
+            (*story, *attempt, Visit { sent: 0, caller: caller.clone(), request: request.clone() });
+        let site = match &visit.request {
+            ClientRequest::Open { .. } => Site::ClientOpen,
+            ClientRequest::Change(Request::Submit(_)) => Site::ClientSubmit,
+            ClientRequest::Change(Request::Respond { .. }) => Site::ClientRespond,
+            ClientRequest::Change(Request::Cancel { .. }) => Site::ClientCancel,
+            ClientRequest::Status(_) | ClientRequest::History(_) => Site::ClientRead,
+        };
+        let scene = Scene { process: 0, story: Some(story), case: self.judge.ledger.case_of(&visit) };
+        let mut occasion = self.reach(scene, vec![site.into()]);
+        let process = occasion.dice.below(self.nodes.len() as u64) as usize;
+        let [out, back] = [(); 2].map(|()| occasion.dice.between(Period(500), Period::millis(5)));
+        occasion.scene.process = process;
+        let fate = self.strike(occasion, true);
+
+        visit.sent = self.judge.ledger.event + 1;
+        let visit = Arc::new(visit);
+        self.emit(None, Event::Requested(visit.clone()));
+        self.after(TIMEOUT, Task::Hear { errand, attempt, heard: None });
+        let ticket = Ticket { visit, errand, attempt, back, fate };
+        let out = fate.late.map_or(out, |late| TIMEOUT + late);
+        let copy = fate
+            .duplicate
+            .map(|gap| (out + gap, Ticket { fate: Fate { lose_ack: true, ..Fate::default() }, ..ticket.clone() }));
+        if !fate.lose_request {
+            self.after(out, Task::Visit(process, ticket));
+        }
+        // The copy goes to another process, where there is one.
+        copy.into_iter().for_each(|(out, copy)| self.after(out, Task::Visit((process + 1) % self.nodes.len(), copy)));
+    }
+
+    pub(super) fn visit(&mut self, process: usize, mut ticket: Ticket) {
+        let Some(life) = self.life_of(process) else { return self.hang_up(&ticket) };
+        if let Some(down_for) = ticket.fate.crash_before {
+            self.crash(life, down_for);
+            return self.hang_up(&ticket);
+        }
+        if let Some(period) = ticket.fate.pause_before.take() {
+            self.freeze(life, period);
+            return self.after(period, Task::Visit(process, ticket));
+        }
+        let (id, visit) = (self.next_serial(), ticket.visit.clone());
+        let Some(live) = self.live(life) else { return };
+        live.serving.insert(id, ticket);
+        let (runtime, link) = (live.runtime.clone(), live.link.clone());
+        let handler = AssertUnwindSafe(serve(runtime, visit)).catch_unwind().map(move |served| match served {
+            Ok(reply) => link.tell(Call::Served(id, reply)),
+            Err(_) => link.tell(Call::ActorFailed("request", "it panicked".into())),
+        });
+        self.run_process(life, || drop(tokio::spawn(Box::pin(handler))));
+    }
+
+    pub(super) fn served(&mut self, life: Life, id: u64, reply: Heard) {
+        let Some(ticket) = self.live(life).and_then(|live| live.serving.remove(&id)) else { return };
+        self.emit(Some(life), Event::Replied { visit: ticket.visit.clone(), reply: reply.clone() });
+        let Ticket { errand, attempt, back, fate, .. } = ticket;
+        if let Some(down_for) = fate.crash_after {
+            self.crash(life, down_for);
+            return self.hang_up(&ticket);
+        }
+        fate.pause_after.into_iter().for_each(|period| self.freeze(life, period));
+        if !fate.lose_ack {
+            self.after(
+                back + fate.pause_after.unwrap_or_default(),
+                Task::Hear { errand, attempt, heard: Some(Box::new(reply)) },
+            );
+        }
+    }
+
+    /// The connection is refused or reset.
+    pub(super) fn hang_up(&mut self, &Ticket { errand, attempt, back, fate, .. }: &Ticket) {
+        if !fate.lose_ack {
+            self.after(back, Task::Hear { errand, attempt, heard: None });
+        }
+    }
+
+    pub(super) fn hear(&mut self, id: u64, attempt: u32, heard: Option<Heard>) {
+        let Some(errand) = self.errands.get_mut(&id).filter(|errand| errand.attempt == attempt) else { return };
+        let heard = heard.unwrap_or(Err(Reason::Unavailable));
+        errand.attempt += 1;
+        if heard.as_ref().is_err_and(|reason| reason.is_transient()) && errand.attempt < TRIES {
+            let delay = FIRST_RETRY.backoff(errand.attempt, LONGEST_RETRY);
+            return self.after(delay, Task::Send(id));
+        }
+        let Some(Errand { story, request, purpose, .. }) = self.errands.remove(&id) else { return };
+        if purpose == Purpose::Step {
+            self.answered(story, &request, heard);
+        }
+        self.errand_done(story);
+    }
+}
+
+async fn serve(runtime: Runtime, visit: Arc<Visit>) -> Heard {
+    let caller = &visit.caller;
+    match &visit.request {
+        ClientRequest::Open { agent, key } => runtime.open(caller, agent.as_ref(), key).await.map(Served::Conversation),
+        ClientRequest::Change(request) => runtime.request(caller, request.clone()).await.map(Served::Status),
+        ClientRequest::Status(run) => runtime.status(caller, *run).await.map(Served::Status),
+        ClientRequest::History(conversation) => {
+            let page = Page { conversation: *conversation, before: None, limit: HISTORY_PAGE };
+            runtime.history(caller, page).await.map(Served::History)
+        }
+    }
+}

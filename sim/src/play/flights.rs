@@ -1,0 +1,241 @@
+//! A call on its way from a process to the store, the model, a supplier or the eligibility source, and back.
+
+use std::sync::Arc;
+
+use handsim_policy::{CaseId, Dispatch, ModelInput, Period, Time, config::Effect};
+use handsim_scenarios::{Fault, Point, Site};
+
+use super::{
+    Simulation, Task,
+    faults::{Fate, Scene},
+};
+use crate::{
+    dice::Dice,
+    event::{Awaited, Event, Life, StoreCall},
+    kernel::Responder,
+    ports::{Remote, Reply},
+    world::{self, Whims},
+};
+
+const STORE_TIMEOUT: Period = Period::seconds(5);
+const ELIGIBILITY_TIMEOUT: Period = Period::seconds(5);
+const MODEL_TIMEOUT: Period = Period::seconds(60);
+
+pub struct Flight {
+    pub from: Life,
+    pub remote: Remote,
+    pub scene: Scene,
+    pub fate: Fate,
+    /// `None` when nobody waits for this copy.
+    caller: Option<Caller>,
+    whims: Whims,
+    mismatch: Option<u32>,
+}
+
+struct Caller {
+    responder: Responder<Reply>,
+    /// When a refusal would be back, when a reply would, and when the caller gives up.
+    refusal_at: Time,
+    reply_at: Time,
+    deadline: Time,
+    panics: bool,
+}
+
+pub struct Delivery {
+    pub to: Life,
+    pub responder: Responder<Reply>,
+    pub reply: Reply,
+    pub gave_up_on: Option<Awaited>,
+}
+
+/// What a call comes to where it arrives.
+pub enum Answer {
+    Reply(Reply),
+    /// The other side is down, and the caller hears so at once.
+    Refused,
+    Silence,
+}
+
+/// How long each part of a call lasts, before faults.
+struct Trip {
+    out: Period,
+    work: Period,
+    back: Period,
+    timeout: Period,
+}
+
+impl Simulation<'_> {
+    pub(super) fn launch(&mut self, from: Life, remote: Remote, responder: Responder<Reply>) {
+        let (scene, points) = self.locate(from, &remote);
+        let mut occasion = self.reach(scene, points);
+        let trip = self.trip(&remote, &mut occasion.dice);
+        let fate = self.strike(occasion, self.is_repeatable(&remote));
+        if let Some(down_for) = fate.crash_before {
+            return self.crash(from, down_for);
+        }
+        let panics = is_made_by_an_actor(&remote).then(|| self.disarm(scene, Fault::ActorCrash)).flatten();
+        let leaves = self.now() + fate.pause_before.unwrap_or_default();
+        let (arrives, deadline) = (leaves + trip.out, leaves + trip.timeout);
+        let (refusal_at, reply_at) = (arrives + trip.back, arrives + trip.work + trip.back);
+        let caller = Caller { responder, refusal_at, reply_at, deadline, panics: panics.is_some() };
+        let mut flight =
+            Flight { from, remote, scene, fate, caller: Some(caller), whims: Whims::default(), mismatch: None };
+        let lost = fate.lose_request || fate.lose_ack || fate.late.is_some();
+        self.announce(&mut flight, if lost { trip.timeout } else { trip.work.min(trip.timeout) });
+        fate.pause_before.into_iter().for_each(|period| self.freeze(from, period));
+
+        let arrives = fate.late.map_or(arrives, |late| deadline + late);
+        let copy = fate.duplicate.map(|gap| (arrives + gap, flight.copy()));
+        // An actor may die before its request leaves (odd forms), or after (even ones).
+        let never_arrives = fate.lose_request || panics.is_some_and(|form| form % 2 == 1);
+        if never_arrives || fate.late.is_some() {
+            self.reply(&mut flight, Answer::Silence);
+        }
+        let original = (!never_arrives).then_some((arrives, flight));
+        original.into_iter().chain(copy).for_each(|(at, flight)| self.schedule(at, Box::new(flight)));
+    }
+
+    fn announce(&mut self, flight: &mut Flight, waits: Period) {
+        match &flight.remote {
+            Remote::Model(input) => {
+                let (drift, rogue) =
+                    (self.disarm(flight.scene, Fault::ModelDrift), self.disarm(flight.scene, Fault::RogueModel));
+                flight.whims = Whims { drift, rogue };
+                self.emit(Some(flight.from), Event::ModelAsked { input: input.clone(), waits });
+            }
+            Remote::Tool(dispatch) => {
+                self.emit(Some(flight.from), Event::ToolSent { dispatch: dispatch.clone(), waits })
+            }
+            Remote::Eligibility(_) => flight.mismatch = self.disarm(flight.scene, Fault::EligibilityMismatch),
+            Remote::Store(_) => {}
+        }
+    }
+
+    fn schedule(&mut self, at: Time, flight: Box<Flight>) {
+        if let Remote::Store(StoreCall::Commit(_)) = flight.remote {
+            let key = (at, self.next_serial());
+            self.commits_in_flight.insert(key, flight);
+            self.queue.push(at, Task::ArriveCommit(key));
+        } else {
+            self.queue.push(at, Task::Arrive(flight));
+        }
+    }
+
+    pub(super) fn arrive(&mut self, flight: Box<Flight>) {
+        let (by, now) = (Some(flight.from), self.now());
+        let reply = match &flight.remote {
+            Remote::Store(_) => return self.call_store(flight),
+            Remote::Model(input) => Some(self.ask_model(by, input, flight.whims)),
+            Remote::Tool(dispatch) => {
+                let (reply, effect) = self.suppliers.receive(dispatch, now);
+                self.emit(by, Event::ToolReceived { dispatch: dispatch.clone(), reply: reply.clone(), effect });
+                reply.map(Reply::Tool)
+            }
+            Remote::Eligibility(query) => self.eligibility.answer(query, now, flight.mismatch).map(|answer| {
+                self.emit(by, Event::EligibilityAnswered { case: query.case, answer: answer.clone() });
+                Reply::Eligibility(answer)
+            }),
+        };
+        self.land(*flight, reply.map_or(Answer::Refused, Answer::Reply));
+    }
+
+    fn ask_model(&mut self, by: Option<Life>, input: &Arc<ModelInput>, whims: Whims) -> Reply {
+        let (ledger, agent) = (&self.judge.ledger, &input.manifest.agent);
+        let script = ledger.runs.get(&input.lease.run).and_then(|run| {
+            let of_agent = ledger.runs_of(run.case).filter(|other| other.record.conversation.agent == *agent);
+            Some(self.cases.get(&run.case)?.1.of(agent, of_agent.filter(|other| other.number <= run.number).count()))
+        });
+        let actions = world::think(input, script.unwrap_or_default(), self.scenario.deployment.config(), whims);
+        self.emit(by, Event::ModelReceived { input: input.clone(), actions: actions.clone() });
+        Reply::Model(actions)
+    }
+
+    /// The call has had its effect. What is left is the way back.
+    pub(super) fn land(&mut self, mut flight: Flight, answer: Answer) {
+        if let Some(down_for) = flight.fate.crash_after {
+            return self.crash(flight.from, down_for);
+        }
+        flight.fate.pause_after.into_iter().for_each(|period| self.freeze(flight.from, period));
+        let answer = if flight.fate.lose_ack { Answer::Silence } else { answer };
+        self.reply(&mut flight, answer);
+    }
+
+    fn reply(&mut self, flight: &mut Flight, answer: Answer) {
+        let Some(Caller { responder, refusal_at, reply_at, deadline, panics }) = flight.caller.take() else { return };
+        let (at, reply) = match answer {
+            _ if panics => (refusal_at, Reply::Panic),
+            Answer::Reply(reply) if reply_at <= deadline => (reply_at, reply),
+            Answer::Refused => (refusal_at, Reply::Nothing),
+            Answer::Reply(_) | Answer::Silence => (deadline, Reply::Nothing),
+        };
+        let gave_up_on = matches!(reply, Reply::Nothing).then(|| flight.awaited());
+        self.queue.push(at, Task::Deliver(Box::new(Delivery { to: flight.from, responder, reply, gave_up_on })));
+    }
+
+    pub(super) fn deliver(&mut self, Delivery { to, responder, reply, gave_up_on }: Delivery) {
+        if responder.is_closed() {
+            return;
+        }
+        match (&reply, gave_up_on) {
+            (Reply::Panic, _) => self.emit(Some(to), Event::ActorCrashed),
+            (_, Some(awaited)) => self.emit(Some(to), Event::Unanswered(awaited)),
+            _ => {}
+        }
+        self.run_process(to, || drop(responder.send(reply)));
+    }
+
+    fn locate(&self, from: Life, remote: &Remote) -> (Scene, Vec<Point>) {
+        let of_run = |run| self.judge.ledger.runs.get(run).map(|run| run.case);
+        let (case, point): (Option<CaseId>, _) = match remote {
+            Remote::Store(call) => return self.locate_store_call(from, call),
+            Remote::Model(input) => (of_run(&input.lease.run), Point::Model(input.manifest.agent.clone())),
+            Remote::Tool(dispatch) => (of_run(&dispatch.action.run), Point::Tool(dispatch.call.tool.clone())),
+            Remote::Eligibility(query) => (Some(query.case), Site::Eligibility.into()),
+        };
+        (self.scene_of(from.process, case), vec![point])
+    }
+
+    fn trip(&self, remote: &Remote, dice: &mut Dice) -> Trip {
+        let mut leg = || dice.between(Period(100), Period::millis(2));
+        let (out, back) = (leg(), leg());
+        let mut lasts = |shortest, longest| dice.between(Period::millis(shortest), Period::millis(longest));
+        let (work, timeout) = match remote {
+            Remote::Store(_) => (Period::ZERO, STORE_TIMEOUT),
+            Remote::Model(_) => (lasts(30, 400), MODEL_TIMEOUT),
+            Remote::Eligibility(_) => (lasts(2, 40), ELIGIBILITY_TIMEOUT),
+            Remote::Tool(dispatch) => {
+                // Left to itself, a supplier is fast enough for its timeout.
+                let usual = lasts(20, 200).min(Period(dispatch.timeout.0 / 2));
+                (self.suppliers.takes(&dispatch.call.tool).unwrap_or(usual), dispatch.timeout)
+            }
+        };
+        Trip { out, work, back, timeout }
+    }
+
+    fn is_repeatable(&self, remote: &Remote) -> bool {
+        let effect = |dispatch: &Dispatch| {
+            Some(self.judge.ledger.runs.get(&dispatch.action.run)?.tool(&dispatch.call)?.1.effect)
+        };
+        !matches!(remote, Remote::Tool(dispatch) if effect(dispatch) == Some(Effect::Once))
+    }
+}
+
+impl Flight {
+    fn copy(&self) -> Self {
+        Self { remote: self.remote.clone(), fate: Fate::default(), caller: None, ..*self }
+    }
+
+    fn awaited(&self) -> Awaited {
+        match &self.remote {
+            Remote::Store(_) => Awaited::Store(self.scene.case),
+            Remote::Model(input) => Awaited::Model(input.lease.run),
+            Remote::Tool(dispatch) => Awaited::Tool(dispatch.action),
+            Remote::Eligibility(query) => Awaited::Eligibility(query.case),
+        }
+    }
+}
+
+/// A request's first read, and opening a Conversation, happen before any actor is involved.
+fn is_made_by_an_actor(remote: &Remote) -> bool {
+    !matches!(remote, Remote::Store(StoreCall::Read(_) | StoreCall::Open(_)))
+}

@@ -1,0 +1,316 @@
+//! One run: the real runtime in simulated processes, the world around it, and the faults between them.
+
+mod clients;
+mod expect;
+mod faults;
+mod flights;
+mod nodes;
+mod plan;
+mod store;
+mod stories;
+mod teller;
+mod troubles;
+mod wakeups;
+
+use std::{
+    collections::BTreeMap,
+    sync::{
+        Arc, Mutex, MutexGuard,
+        atomic::{AtomicU64, Ordering},
+    },
+};
+
+use handsim_policy::{CaseId, ConversationId, Deployment, Period, RunState, Text, Time};
+use handsim_scenarios::{Injection, Scenario, Scripts};
+use handsim_storage::Query;
+pub use plan::{Plan, Played, Reached};
+use rustc_hash::FxHashMap;
+
+use self::{
+    clients::{Errand, Heard, Ticket},
+    expect::Tally,
+    faults::Scene,
+    flights::{Delivery, Flight},
+    nodes::Node,
+    teller::Teller,
+};
+use crate::{
+    backend::{Backend, SimError},
+    dice::Dice,
+    event::{Event, Life, StoreCall, StoreReply},
+    hash::Digester,
+    judge::Judge,
+    kernel::Queue,
+    weather::Weather,
+    world::{DeploymentCache, Deployments, EligibilityDesk, Suppliers},
+};
+
+/// A run that needs more events than this, and as many again for each ten steps, is a livelock.
+const EVENT_LIMIT: u64 = 100_000;
+/// The timing of a run that has no seed.
+const SCRIPTED_SEED: u64 = u64::MAX;
+
+/// Where runs are played, one after another.
+pub struct Stage {
+    pub backend: Backend,
+    pulse: Arc<Pulse>,
+    cache: DeploymentCache,
+}
+
+/// What another thread can see of a run, so that it can tell one that hangs from one that is long, and report it.
+#[derive(Default)]
+pub struct Pulse {
+    /// Rises with every task.
+    pub beats: AtomicU64,
+    fired: Mutex<Vec<Injection>>,
+}
+
+impl Pulse {
+    /// The faults of the run in hand.
+    pub fn fired(&self) -> MutexGuard<'_, Vec<Injection>> {
+        self.fired.lock().expect("nothing panics while it holds the list")
+    }
+}
+
+struct Simulation<'a> {
+    scenario: &'a Scenario,
+    plan: &'a Plan,
+    backend: &'a Backend,
+    queue: Queue<Task>,
+    judge: Judge<'a>,
+    error: Option<SimError>,
+
+    seed: u64,
+    keys: Digester,
+    /// The seed, when it delays actors between messages.
+    jitter: Option<u64>,
+    /// Only a seeded run draws its faults.
+    weather: Option<Weather>,
+    pulse: &'a Pulse,
+    reached: Vec<Reached>,
+    /// Only a scripted run has expectations.
+    tally: Option<Tally>,
+
+    nodes: Vec<Node>,
+    lives: u32,
+    /// By when they are due at the store.
+    commits_in_flight: BTreeMap<(Time, u64), Box<Flight>>,
+    store_down_until: Time,
+    /// Numbers flights, errands and visits.
+    serial: u64,
+
+    tellers: Vec<Teller<'a>>,
+    errands: FxHashMap<u64, Errand>,
+    cases: FxHashMap<CaseId, (usize, &'a Scripts)>,
+    conversations: FxHashMap<ConversationId, usize>,
+    suppliers: Suppliers<'a>,
+    eligibility: EligibilityDesk<'a>,
+    deployments: Deployments<'a>,
+}
+
+enum Task {
+    Start(usize),
+    Thaw(Life),
+    Arrive(Box<Flight>),
+    ArriveCommit((Time, u64)),
+    Deliver(Box<Delivery>),
+    Poll(Life),
+    Notify(Life),
+    BeginStep(usize),
+    /// A step's `wait` is over.
+    Resume(usize),
+    Send(u64),
+    Visit(usize, Ticket),
+    Hear {
+        errand: u64,
+        attempt: u32,
+        heard: Option<Box<Heard>>,
+    },
+    Trouble(Box<(Injection, Scene)>),
+    /// Undoes the `deploy` fault that made this revision.
+    Restore(u32),
+}
+
+impl Stage {
+    pub fn new(backend: Backend, pulse: Arc<Pulse>) -> Self {
+        Self { backend, pulse, cache: DeploymentCache::default() }
+    }
+
+    pub fn play(&mut self, scenario: &Scenario, plan: &Plan) -> Result<Played, SimError> {
+        self.backend.empty()?;
+        self.backend.clock().set(Time(0));
+        let mut simulation = Simulation::new(scenario, plan, self);
+        simulation.run();
+        simulation.finish()
+    }
+}
+
+impl<'a> Simulation<'a> {
+    fn new(scenario: &'a Scenario, plan: &'a Plan, stage: &'a mut Stage) -> Self {
+        let Stage { backend, pulse, cache } = stage;
+        pulse.fired().clear();
+        let seed = plan.seed.unwrap_or(SCRIPTED_SEED);
+        let mut keys = Digester::default();
+        let mut timing = Dice::new(seed, keys.digest(0, &"timing"));
+        let (jitter, validity) = (timing.one_in(4), Period::seconds(timing.pick(&[2, 30, 30, 120])));
+        let lease = scenario.deployment.config().limits.lease;
+        let weather = plan.faults.is_none().then(|| {
+            Weather::draw(
+                &mut Dice::new(seed, keys.digest(0, &"weather")),
+                &scenario.chaos,
+                scenario.stories.len(),
+                lease,
+            )
+        });
+        let validity = if plan.seed.is_some() { validity } else { Period::seconds(30) };
+        Self {
+            scenario,
+            plan,
+            backend,
+            queue: Queue::default(),
+            judge: Judge::new(&scenario.always, plan.traced),
+            error: None,
+            seed,
+            jitter: plan.seed.filter(|_| jitter),
+            weather,
+            pulse,
+            reached: Vec::new(),
+            tally: plan.expects.then(Tally::default),
+            nodes: (0..scenario.chaos.processes).map(|_| Node::default()).collect(),
+            lives: 0,
+            commits_in_flight: BTreeMap::new(),
+            store_down_until: Time(0),
+            serial: 0,
+            tellers: Teller::cast(scenario, plan, &mut keys),
+            keys,
+            errands: FxHashMap::default(),
+            cases: FxHashMap::default(),
+            conversations: FxHashMap::default(),
+            suppliers: Suppliers::new(&scenario.suppliers),
+            eligibility: EligibilityDesk::new(&scenario.users, validity),
+            deployments: Deployments::new(cache, scenario.deployment.clone()),
+        }
+    }
+
+    fn run(&mut self) {
+        self.deploy((self.scenario.deployment.clone(), "the scenario's file".into()));
+        (0..self.nodes.len()).for_each(|process| self.start(process));
+        (0..self.tellers.len()).for_each(|story| self.schedule_next_step(story));
+        let steps: usize = self.tellers.iter().map(|teller| teller.story.steps.len()).sum();
+        let limit = EVENT_LIMIT + EVENT_LIMIT / 10 * steps as u64;
+        // Timers are no events, so a loop of nothing but timers has to be counted too.
+        let mut tasks = 0;
+        while !self.is_over() {
+            let exhausted = self.judge.ledger.event > limit || tasks > 4 * limit;
+            let Some(task) = self.queue.pop().filter(|_| !exhausted) else {
+                let at = self.judge.ledger.now;
+                self.judge.observe(at, None, Event::Ended { exhausted });
+                return self.audit();
+            };
+            tasks += 1;
+            self.pulse.beats.fetch_add(1, Ordering::Relaxed);
+            self.backend.clock().set(self.now());
+            self.perform(task);
+        }
+    }
+
+    fn is_over(&self) -> bool {
+        self.judge.violation.is_some()
+            || self.error.is_some()
+            || self.plan.until.is_some_and(|last| self.judge.ledger.event >= last)
+    }
+
+    fn perform(&mut self, task: Task) {
+        let for_process = match &task {
+            Task::Deliver(delivery) => Some(delivery.to.process),
+            Task::Poll(life) | Task::Notify(life) | Task::Thaw(life) => Some(life.process),
+            Task::Visit(process, _) => Some(*process),
+            _ => None,
+        };
+        if let Some(thaws) = for_process.and_then(|process| self.frozen_until(process)) {
+            return self.queue.push(thaws, task);
+        }
+        match task {
+            Task::Start(process) => self.start(process),
+            Task::Thaw(life) => self.thaw(life),
+            Task::Arrive(flight) => self.arrive(flight),
+            Task::ArriveCommit(key) => self.arrive_commit(key),
+            Task::Deliver(delivery) => self.deliver(*delivery),
+            Task::Poll(life) => self.poll(life),
+            Task::Notify(life) => self.notify(life),
+            Task::BeginStep(story) => self.begin_step(story),
+            Task::Resume(story) => self.errand_done(story),
+            Task::Send(errand) => self.send(errand),
+            Task::Visit(process, ticket) => self.visit(process, ticket),
+            Task::Hear { errand, attempt, heard } => self.hear(errand, attempt, heard.map(|heard| *heard)),
+            Task::Trouble(trouble) => self.trouble(&trouble.0, trouble.1),
+            Task::Restore(revision) => self.restore(revision),
+        }
+    }
+
+    /// Reads every case back, so that the invariants judge what the store holds and not only what it was sent.
+    fn audit(&mut self) {
+        for id in self.judge.ledger.case_order.clone() {
+            let case = match self.backend.call(&StoreCall::Read(Query::Run(id.first_run()))) {
+                Ok(Ok(StoreReply::Snapshot(snapshot))) => snapshot.case,
+                Ok(_) => None,
+                Err(error) => return self.error = Some(error),
+            };
+            self.judge.observe(self.judge.ledger.now, None, Event::Audited { id, case });
+        }
+    }
+
+    fn finish(self) -> Result<Played, SimError> {
+        if let Some(error) = self.error {
+            return Err(error);
+        }
+        let judged = self.judge.judged().collect();
+        let Judge { ledger, probes, digest, violation, trace, .. } = self.judge;
+        let outcomes = ledger.case_order.iter().filter_map(|case| ledger.latest(*case)).map(|run| match run.state {
+            RunState::Parked => "question",
+            state => state.name(),
+        });
+        let mut trace = trace.unwrap_or_default();
+        let last = violation.as_ref().map(|violation| violation.event).into_iter().chain(self.plan.until).min();
+        trace.truncate(last.map_or(usize::MAX, |last| last as usize));
+        Ok(Played {
+            digest,
+            violation,
+            outcomes: outcomes.collect(),
+            judged,
+            probes: probes.reached,
+            fired: std::mem::take(&mut self.pulse.fired()),
+            unfired: self.tellers.into_iter().flat_map(Teller::unfired).collect(),
+            reached: self.reached,
+            trace,
+            ledger,
+        })
+    }
+
+    fn now(&self) -> Time {
+        self.queue.now()
+    }
+
+    fn after(&mut self, delay: Period, task: Task) {
+        self.queue.push(self.now() + delay, task);
+    }
+
+    fn emit(&mut self, by: Option<Life>, event: Event) {
+        if let Some(tally) = &mut self.tally {
+            tally.observe(&event);
+        }
+        self.judge.observe(self.now(), by, event);
+    }
+
+    fn next_serial(&mut self) -> u64 {
+        self.serial += 1;
+        self.serial
+    }
+
+    fn deploy(&mut self, (deployment, what): (Arc<Deployment>, Text)) {
+        match self.backend.deploy(deployment.clone()) {
+            Ok(revision) => self.emit(None, Event::Deployed { revision, what, deployment }),
+            Err(error) => self.error = Some(error),
+        }
+    }
+}

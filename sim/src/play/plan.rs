@@ -1,0 +1,94 @@
+//! What to play, and what came of it.
+
+use handsim_policy::Text;
+use handsim_scenarios::{Fault, Injection, Point, Probe, Scenario};
+use strum::EnumCount;
+
+use crate::{Flaw, Violation, event::Record, invariants::EXPECT, ledger::Ledger};
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    /// With a seed all stories play at once.
+    pub seed: Option<u64>,
+    /// The one story that plays without a seed.
+    pub story: usize,
+    /// Whether the steps' `expect` and `inject` count.
+    pub expects: bool,
+    /// Exactly these faults, each with its story and step. Without a list, the seed draws them.
+    pub faults: Option<Vec<Injection>>,
+    pub flaw: Option<Flaw>,
+    /// Stop after this event.
+    pub until: Option<u64>,
+    /// Keep every event, and every point that was reached. A search keeps only a digest and counters.
+    pub traced: bool,
+}
+
+pub struct Played {
+    pub digest: u64,
+    pub violation: Option<Violation>,
+    /// Where each case came to rest.
+    pub outcomes: Vec<&'static str>,
+    /// How many cases each invariant judged.
+    pub judged: Vec<(&'static str, u64)>,
+    pub probes: [u64; Probe::COUNT],
+    /// With their story and step, so that they can be played again.
+    pub fired: Vec<Injection>,
+    pub unfired: Vec<Injection>,
+    pub reached: Vec<Reached>,
+    /// Each event, with the digest up to it.
+    pub trace: Vec<(Record, u64)>,
+    pub ledger: Ledger,
+}
+
+/// A point that a run came to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Reached {
+    pub story: Text,
+    pub step: usize,
+    pub point: Point,
+    pub nth: u32,
+    /// Whether its request may be duplicated.
+    pub repeatable: bool,
+}
+
+impl Reached {
+    pub fn pin(&self, fault: Fault) -> Injection {
+        Injection {
+            story: Some(self.story.clone()),
+            step: Some(self.step),
+            ..Injection::new(fault, self.point.clone(), self.nth)
+        }
+    }
+}
+
+impl Plan {
+    pub fn scripted(story: usize) -> Self {
+        Self { seed: None, story, expects: true, faults: Some(Vec::new()), flaw: None, until: None, traced: false }
+    }
+
+    pub fn seeded(seed: u64) -> Self {
+        Self { seed: Some(seed), expects: false, faults: None, ..Self::scripted(0) }
+    }
+
+    /// With that seed's timing, or with one story's scripted timing, and only these faults.
+    pub fn pinned(seed: Option<u64>, story: usize, faults: Vec<Injection>) -> Self {
+        Self { seed, expects: false, faults: Some(faults), ..Self::scripted(story) }
+    }
+
+    /// The one run that a failure file describes. `None` is any other scenario.
+    pub fn of_failure_file(scenario: &Scenario) -> Result<Option<Self>, String> {
+        let Some(replay) = &scenario.replay else { return Ok(None) };
+        let flaw = replay.flaw.as_deref().map(Flaw::named).transpose();
+        let flaw = flaw.map_err(|unknown| format!("{}: in [replay], {unknown}", scenario.location))?;
+        let expects = replay.seed.is_none() && replay.invariant.as_deref().is_none_or(|invariant| invariant == EXPECT);
+        Ok(Some(Self { expects, flaw, ..Self::pinned(replay.seed, 0, replay.faults.clone()) }))
+    }
+
+    pub fn with_flaw(self, flaw: Option<Flaw>) -> Self {
+        Self { flaw, ..self }
+    }
+
+    pub fn traced(self) -> Self {
+        Self { traced: true, ..self }
+    }
+}

@@ -1,0 +1,149 @@
+//! Calls at the store: whose they are, which points they answer to, and commits that overlap.
+
+use std::sync::Arc;
+
+use handsim_policy::{CaseId, Commit, Outcome, Period, Row, RunId, RunState, Time};
+use handsim_scenarios::{Fault, Point, Site};
+use handsim_storage::{Query, StoreError};
+
+use super::{
+    Simulation,
+    faults::Scene,
+    flights::{Answer, Flight},
+};
+use crate::{
+    event::{Event, Life, Passage, StoreCall, StoreReply},
+    ledger::{Author, Stored},
+    ports::{Remote, Reply},
+};
+
+/// A commit is held open for the next one on its case that is due within the first period,
+/// or on any case within the second.
+const OVERLAP_SAME_CASE: Period = Period::millis(5);
+const OVERLAP_ANY_CASE: Period = Period(100);
+
+impl Simulation<'_> {
+    pub(super) fn locate_store_call(&self, from: Life, call: &StoreCall) -> (Scene, Vec<Point>) {
+        let ledger = &self.judge.ledger;
+        let of_run = |run: RunId| Some(ledger.runs.get(&run).map_or(CaseId(run.0), |run| run.case));
+        let (case, conversation, site) = match call {
+            StoreCall::Commit(commit) => {
+                return (self.scene_of(from.process, Some(commit.change.case)), points(commit));
+            }
+            StoreCall::Read(Query::Conversation(id)) => (None, Some(*id), Site::StoreRead),
+            StoreCall::Read(Query::Message(id, case)) => (Some(*case), Some(*id), Site::StoreRead),
+            StoreCall::Read(Query::Run(run)) => (of_run(*run), None, Site::StoreRead),
+            StoreCall::Read(Query::Interaction(id)) => {
+                (ledger.interactions.get(id).and_then(|action| of_run(action.run)), None, Site::StoreRead)
+            }
+            StoreCall::History(page) => (page.before.and_then(of_run), Some(page.conversation), Site::StoreRead),
+            StoreCall::Open(conversation) => (None, Some(conversation.id), Site::StoreOpen),
+            // These two serve many cases at once. They count for the oldest.
+            StoreCall::Renew(leases, _) => {
+                let runs = leases.iter().filter_map(|lease| ledger.runs.get(&lease.run));
+                (runs.min_by_key(|run| run.number).map(|run| run.case), None, Site::StoreRenew)
+            }
+            StoreCall::Claimable(_) => {
+                let overdue = ledger.running.first().filter(|(until, _)| *until <= self.now());
+                (overdue.and_then(|(_, run)| of_run(*run)), None, Site::StoreScan)
+            }
+        };
+        let mut scene = self.scene_of(from.process, case);
+        scene.story = scene.story.or_else(|| self.conversations.get(&conversation?).copied());
+        (scene, vec![site.into()])
+    }
+
+    pub(super) fn call_store(&mut self, flight: Box<Flight>) {
+        let Remote::Store(call) = &flight.remote else { return };
+        if let Some(failure) = self.cut_off(&flight) {
+            return self.land(*flight, failure);
+        }
+        match self.backend.call(call) {
+            Ok(reply) => {
+                self.record(&flight, &reply, None);
+                self.land(*flight, Answer::Reply(Reply::Store(reply)));
+            }
+            Err(error) => self.error = Some(error),
+        }
+    }
+
+    pub(super) fn arrive_commit(&mut self, key: (Time, u64)) {
+        // It is gone if it has already overlapped an earlier one.
+        let Some(first) = self.commits_in_flight.remove(&key) else { return };
+        let (now, case) = (self.now(), first.scene.case);
+        let due_soon = self.commits_in_flight.iter().take_while(|((at, _), _)| *at <= now + OVERLAP_SAME_CASE);
+        let mut rivals = due_soon.filter(|((at, _), rival)| rival.scene.case == case || *at <= now + OVERLAP_ANY_CASE);
+        let rival = rivals.find(|(_, rival)| self.cut_off(rival).is_none()).filter(|_| self.cut_off(&first).is_none());
+        let Some(second) = rival.map(|(key, _)| *key).and_then(|key| self.commits_in_flight.remove(&key)) else {
+            return self.call_store(first);
+        };
+        match self.backend.overlap(commit_of(&first), commit_of(&second)) {
+            Ok([held, overlapped]) => {
+                self.record(&first, &held, None);
+                self.record(&second, &overlapped, case);
+                self.land(*first, Answer::Reply(Reply::Store(held)));
+                self.land(*second, Answer::Reply(Reply::Store(overlapped)));
+            }
+            Err(error) => self.error = Some(error),
+        }
+    }
+
+    fn cut_off(&self, flight: &Flight) -> Option<Answer> {
+        if self.now() < self.nodes[flight.from.process].partitioned_until {
+            return Some(Answer::Silence);
+        }
+        (self.now() < self.store_down_until).then_some(Answer::Refused)
+    }
+
+    fn record(&mut self, flight: &Flight, reply: &Result<StoreReply, StoreError>, overlaps: Option<CaseId>) {
+        let Remote::Store(call) = &flight.remote else { return };
+        let passage = Passage { late: flight.fate.late.is_some(), overlaps };
+        let event = Event::Store { call: call.clone(), reply: reply.clone(), passage };
+        let is_new = |commit: &Commit| !self.judge.ledger.commits.contains_key(&commit.id);
+        let stored = event.commit().is_some_and(|(commit, receipt)| receipt.refusal.is_none() && is_new(commit));
+        self.emit(Some(flight.from), event);
+        if !stored {
+            return;
+        }
+        let rows = &commit_of(flight).change.rows;
+        if let Some(tally) = &mut self.tally {
+            tally.stored(rows, &self.judge.ledger);
+        }
+        let wants_an_owner = rows.iter().any(|row| matches!(row, Row::State { state: RunState::Running, .. }));
+        if wants_an_owner && self.disarm(flight.scene, Fault::LostNotification).is_none() {
+            self.notify_all();
+        }
+        self.plan_polls();
+        flight.scene.story.into_iter().for_each(|story| self.advance(story));
+    }
+}
+
+fn commit_of(flight: &Flight) -> &Arc<Commit> {
+    match &flight.remote {
+        Remote::Store(StoreCall::Commit(commit)) => commit,
+        _ => unreachable!("only commits are kept in flight, or stored"),
+    }
+}
+
+/// Each name that a commit answers to, the most telling last.
+fn points(commit: &Commit) -> Vec<Point> {
+    let author = Stored::new(commit, None).author;
+    let site = |row: &Row| match row {
+        Row::Run(record) => Some(if record.source.is_some() { Site::StoreHandoff } else { Site::StoreSubmit }),
+        Row::Claim { .. } if author == Author::Recovery => Some(Site::StoreClaim),
+        Row::Seal { .. } => Some(Site::StoreSeal),
+        Row::Intent { .. } => Some(Site::StoreIntent),
+        Row::Ask { .. } => Some(Site::StorePark),
+        Row::Publish { .. } => Some(Site::StorePublish),
+        Row::Result { outcome: Outcome::Answered(_), .. } => Some(Site::StoreRespond),
+        Row::Result { outcome: Outcome::HandedOff(_) | Outcome::Published, .. } => None,
+        Row::Result { .. } if author == Author::Owner => Some(Site::StoreResult),
+        Row::State { state: RunState::Cancelled, .. } => Some(Site::StoreCancel),
+        Row::State { state: RunState::Failed(_), .. } => Some(Site::StoreFail),
+        _ => None,
+    };
+    let mut sites: Vec<Site> = commit.change.rows.iter().filter_map(site).collect();
+    sites.sort_unstable();
+    sites.dedup();
+    sites.into_iter().map(Point::Fixed).collect()
+}

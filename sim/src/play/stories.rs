@@ -1,0 +1,218 @@
+//! Plays each story's steps. A step is over when its requests are answered and its case has come to rest.
+
+use handsim_policy::{
+    AgentName, Caller, CaseId, CaseStatus, ConversationId, Period, Request, RunState, Submission, UserName,
+};
+use handsim_scenarios::{Say, Site, Step, Verb};
+
+use super::{
+    Simulation, Task,
+    clients::{Heard, Purpose},
+    faults::Scene,
+};
+use crate::{
+    dice::Dice,
+    event::{ClientRequest, Event, Served},
+    invariants::EXPECT,
+    ledger::Progress,
+};
+
+const RESTART_TAKES: Period = Period::millis(100);
+
+impl<'a> Simulation<'a> {
+    /// Under a seed a user takes a moment to think, which is what shuffles the stories.
+    pub(super) fn schedule_next_step(&mut self, story: usize) {
+        let teller = &mut self.tellers[story];
+        teller.acting = false;
+        let mut dice = Dice::new(self.seed, teller.prepare_next_step(&mut self.keys));
+        let longest = Period::millis(dice.pick(&[10, 300, 2000]));
+        let thinks = if self.plan.seed.is_some() { dice.between(Period::ZERO, longest) } else { Period::ZERO };
+        self.after(thinks, Task::BeginStep(story));
+    }
+
+    pub(super) fn begin_step(&mut self, story: usize) {
+        let teller = &mut self.tellers[story];
+        let Some(step) = teller.enter_next_step() else {
+            let Some(conversation) = teller.conversation else { return };
+            let caller = teller.caller.clone();
+            return self.begin_errand(
+                story,
+                caller,
+                ClientRequest::History(conversation),
+                Purpose::Aside,
+                Period::ZERO,
+            );
+        };
+        let event = Event::Step { story: teller.story.name.clone(), step: teller.step, verb: step.verb.name() };
+        self.emit(None, event);
+        let mut occasion = self.reach(Scene { process: 0, story: Some(story), case: None }, vec![Site::Step.into()]);
+        occasion.scene.process = occasion.dice.below(self.nodes.len() as u64) as usize;
+        let peek = (occasion.dice.one_in(4), occasion.dice.between(Period::ZERO, Period::millis(600)));
+        self.tellers[story].peek = (peek.0 && self.plan.seed.is_some()).then_some(peek.1);
+        self.strike(occasion, false);
+        self.act(story, step);
+        self.advance(story);
+    }
+
+    fn act(&mut self, story: usize, step: &'a Step) {
+        let teller = &mut self.tellers[story];
+        match &step.verb {
+            Verb::Say(say) => self.say(story, step, say),
+            Verb::Reply { text, to } => {
+                let of_case = to.as_ref().map(|id| teller.named.get(id));
+                match teller.questions.iter().rev().find(|(case, _)| of_case.is_none_or(|named| named == Some(case))) {
+                    Some(&(case, interaction)) => {
+                        self.request(story, step, case, Request::Respond { interaction, text: text.clone() })
+                    }
+                    None => self.skip(story, "there is no question to answer"),
+                }
+            }
+            Verb::Cancel(id) => match teller.named.get(id) {
+                Some(&case) => self.request(story, step, case, Request::Cancel { run: case.first_run() }),
+                None => self.skip(story, "the message to cancel was never accepted"),
+            },
+            Verb::Wait(period) => self.linger(story, *period),
+            Verb::Restart => {
+                let lives: Vec<_> = (0..self.nodes.len()).filter_map(|process| self.life_of(process)).collect();
+                lives.into_iter().for_each(|life| self.crash(life, RESTART_TAKES));
+                self.linger(story, RESTART_TAKES);
+            }
+            Verb::Eligibility(states) => {
+                let user = &teller.story.user;
+                for (operator, &state) in states {
+                    self.eligibility.set(user, operator, state);
+                    self.emit(None, Event::EligibilitySet { user: user.clone(), operator: operator.clone(), state });
+                }
+            }
+            Verb::Deploy(change) => match self.deployments.change(change) {
+                Some(changed) => self.deploy(changed),
+                None => self.skip(story, "the change no longer fits the deployment"),
+            },
+            Verb::Outage(source) | Verb::Restore(source) => {
+                let up = matches!(step.verb, Verb::Restore(_));
+                self.suppliers.set_up(source, up);
+                self.emit(None, Event::SupplierSet { source: source.clone(), up });
+            }
+        }
+    }
+
+    fn say(&mut self, story: usize, step: &'a Step, say: &'a Say) {
+        let teller = &mut self.tellers[story];
+        let with = |agent: &AgentName| teller.conversations.iter().rev().find(|(_, it)| it == agent).map(|(id, _)| *id);
+        let Some(conversation) = say.agent.as_ref().map_or(teller.conversation, with) else {
+            let key = format!("{}#{}", teller.story.name, teller.step);
+            self.conversations.insert(ConversationId::opened(&teller.caller.user, &key), story);
+            let open = ClientRequest::Open { agent: say.agent.clone().or(teller.story.agent.clone()), key: key.into() };
+            let caller = teller.caller.clone();
+            return self.begin_errand(story, caller, open, Purpose::Step, Period::ZERO);
+        };
+        let client_id = say.id.clone().unwrap_or_else(|| format!("#{}", teller.step).into());
+        let case = CaseId::submitted(step.sender.as_ref().unwrap_or(&teller.story.user), conversation, &client_id);
+        if !self.judge.ledger.cases.contains_key(&case) {
+            self.cases.insert(case, (story, &say.model));
+        }
+        let Say { text, target, restrictions, .. } = say;
+        let submission = Submission {
+            conversation,
+            client_id,
+            text: text.clone(),
+            target: target.clone(),
+            restrictions: *restrictions,
+        };
+        self.request(story, step, case, Request::Submit(submission));
+    }
+
+    fn request(&mut self, story: usize, step: &Step, case: CaseId, request: Request) {
+        let caller = step.sender.as_ref().map_or_else(|| self.tellers[story].caller.clone(), |user| self.caller(user));
+        let teller = &mut self.tellers[story];
+        teller.focus = Some(case);
+        teller.last_request = Some((caller.clone(), request.clone()));
+        self.begin_errand(story, caller, ClientRequest::Change(request), Purpose::Step, Period::ZERO);
+    }
+
+    fn caller(&self, user: &UserName) -> Caller {
+        Caller { user: user.clone(), scope: self.scenario.users[user].scope.clone() }
+    }
+
+    fn linger(&mut self, story: usize, period: Period) {
+        self.tellers[story].errands += 1;
+        self.after(period, Task::Resume(story));
+    }
+
+    /// Under a seed, a step whose moment never comes is skipped. In a script that is a mistake.
+    fn skip(&mut self, story: usize, why: &str) {
+        if self.plan.expects {
+            self.judge.fail(EXPECT, None, format!("{}: {why}", self.tellers[story].place()));
+        }
+    }
+
+    /// The definite answer to a request that the step depends on.
+    pub(super) fn answered(&mut self, story: usize, request: &ClientRequest, heard: Heard) {
+        let teller = &mut self.tellers[story];
+        let Some(step) = teller.current_step() else { return };
+        match (heard, &step.verb) {
+            (Ok(Served::Conversation(opened)), Verb::Say(say)) => {
+                teller.conversation = Some(opened.id);
+                teller.conversations.push((opened.id, opened.agent));
+                self.say(story, step, say);
+            }
+            (Ok(Served::Status(status)), verb) => {
+                if let (ClientRequest::Change(_), Verb::Say(say)) = (request, verb) {
+                    teller.latest = Some(status.case);
+                    teller.named.extend(say.id.clone().map(|id| (id, status.case)));
+                }
+                self.learn(story, status);
+            }
+            (Err(reason), _) => teller.rejected = Some(reason),
+            (Ok(_), _) => {}
+        }
+    }
+
+    fn learn(&mut self, story: usize, status: CaseStatus) {
+        let teller = &mut self.tellers[story];
+        for run in &status.runs {
+            if self.conversations.insert(run.conversation, story).is_none() {
+                teller.conversations.push((run.conversation, run.agent.clone()));
+            }
+        }
+        let (case, latest) = (status.case, status.latest());
+        if let Some(question) = latest.question.as_ref().filter(|it| !teller.questions.contains(&(case, it.id))) {
+            teller.questions.push((case, question.id));
+        }
+        // The story follows a handoff into the target Conversation, as a person would.
+        if teller.current_step().is_some_and(|step| matches!(step.verb, Verb::Say(_) | Verb::Reply { .. })) {
+            teller.conversation = Some(latest.conversation);
+        }
+        teller.heard.insert(case, status);
+        // Now and then a user looks before the case has come to rest.
+        if let Some(delay) = teller.peek.take() {
+            let caller = teller.caller.clone();
+            self.begin_errand(story, caller, ClientRequest::Status(case.first_run()), Purpose::Aside, delay);
+        }
+    }
+
+    pub(super) fn errand_done(&mut self, story: usize) {
+        self.tellers[story].errands -= 1;
+        self.advance(story);
+    }
+
+    /// A client would poll. Only the poll that can find the case at rest is made.
+    pub(super) fn advance(&mut self, story: usize) {
+        let teller = &self.tellers[story];
+        if !teller.acting || teller.errands > 0 {
+            return;
+        }
+        let stored = |case| Some((case, self.judge.ledger.cases.get(&case)?.progress()?));
+        if let Some((case, progress)) = teller.focus.and_then(stored).filter(|_| teller.rejected.is_none()) {
+            if progress.state == RunState::Running {
+                return;
+            }
+            if teller.heard.get(&case).map(Progress::from) != Some(progress) {
+                let (caller, status) = (teller.caller.clone(), ClientRequest::Status(case.first_run()));
+                return self.begin_errand(story, caller, status, Purpose::Step, Period::ZERO);
+            }
+        }
+        self.check_expectations(story);
+        self.schedule_next_step(story);
+    }
+}

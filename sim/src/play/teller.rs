@@ -1,0 +1,160 @@
+//! What one story's user knows, and where the story stands.
+
+use std::collections::BTreeMap;
+
+use handsim_policy::{
+    AgentName, Caller, CaseId, CaseStatus, ConversationId, InteractionId, Period, Reason, Request, Text,
+};
+use handsim_scenarios::{Fault, Injection, Point, Scenario, Step, Story, Verb};
+use rustc_hash::FxHashMap;
+
+use super::Plan;
+use crate::hash::Digester;
+
+pub struct Teller<'a> {
+    pub story: &'a Story,
+    pub caller: Caller,
+    /// Counted from 1. It passes the last step when the story is over.
+    pub step: usize,
+    /// Keys this step's draws.
+    pub step_key: u64,
+    /// The step has begun and is not over.
+    pub acting: bool,
+    /// The requests and waits that are under way.
+    pub errands: u32,
+    /// The case that this step is about.
+    pub focus: Option<CaseId>,
+    pub rejected: Option<Reason>,
+    pub peek: Option<Period>,
+    /// Faults that lie in wait, with their variants.
+    pub armed: Vec<(Fault, u32)>,
+
+    pub conversation: Option<ConversationId>,
+    pub conversations: Vec<(ConversationId, AgentName)>,
+    pub latest: Option<CaseId>,
+    pub named: FxHashMap<Text, CaseId>,
+    pub questions: Vec<(CaseId, InteractionId)>,
+    pub heard: FxHashMap<CaseId, CaseStatus>,
+    pub last_request: Option<(Caller, Request)>,
+
+    story_key: u64,
+    next_step_key: u64,
+    /// How many steps have read alike so far.
+    likenesses: FxHashMap<u64, u32>,
+    counts: Vec<(Point, u32)>,
+    pins: BTreeMap<usize, Vec<Pin>>,
+}
+
+struct Pin {
+    injection: Injection,
+    /// It is the step's own `inject`, so the step fails if it never fires.
+    required: bool,
+    fired: bool,
+}
+
+impl<'a> Teller<'a> {
+    pub fn cast(scenario: &'a Scenario, plan: &Plan, keys: &mut Digester) -> Vec<Self> {
+        let stories =
+            if plan.seed.is_some() { &scenario.stories[..] } else { &scenario.stories[plan.story..=plan.story] };
+        let mut tellers: Vec<_> = stories.iter().map(|story| Self::new(scenario, story, keys)).collect();
+        for teller in &mut tellers {
+            let own = (1..).zip(&teller.story.steps).filter(|_| plan.expects);
+            let own = own.flat_map(|(number, step)| step.inject.iter().map(move |injection| (number, injection, true)));
+            let planned = plan.faults.iter().flatten().filter(|it| it.story.as_ref() == Some(&teller.story.name));
+            for (step, injection, required) in own.chain(planned.map(|it| (it.step.unwrap_or(0), it, false))) {
+                teller.pins.entry(step).or_default().push(Pin { injection: injection.clone(), required, fired: false });
+            }
+        }
+        tellers
+    }
+
+    fn new(scenario: &Scenario, story: &'a Story, keys: &mut Digester) -> Self {
+        Self {
+            story,
+            caller: Caller { user: story.user.clone(), scope: scenario.users[&story.user].scope.clone() },
+            step: 0,
+            step_key: 0,
+            acting: false,
+            errands: 0,
+            focus: None,
+            rejected: None,
+            peek: None,
+            armed: Vec::new(),
+            conversation: None,
+            conversations: Vec::new(),
+            latest: None,
+            named: FxHashMap::default(),
+            questions: Vec::new(),
+            heard: FxHashMap::default(),
+            last_request: None,
+            story_key: keys.digest(0, &story.name.as_str()),
+            next_step_key: 0,
+            likenesses: FxHashMap::default(),
+            counts: Vec::new(),
+            pins: BTreeMap::new(),
+        }
+    }
+
+    pub fn current_step(&self) -> Option<&'a Step> {
+        self.story.steps.get(self.step.checked_sub(1)?)
+    }
+
+    /// A step's key comes from what it says and not from its number, so it outlives the removal of another step.
+    pub fn prepare_next_step(&mut self, keys: &mut Digester) -> u64 {
+        let reads = self.story.steps.get(self.step).map(|step| match &step.verb {
+            Verb::Say(say) => say.text.as_str(),
+            Verb::Reply { text, .. } => text.as_str(),
+            other => other.name(),
+        });
+        let likeness = keys.digest(self.story_key, &reads);
+        let earlier = self.likenesses.entry(likeness).or_default();
+        *earlier += 1;
+        self.next_step_key = keys.digest(likeness, earlier);
+        self.next_step_key
+    }
+
+    pub fn enter_next_step(&mut self) -> Option<&'a Step> {
+        (self.step, self.step_key) = (self.step + 1, self.next_step_key);
+        (self.focus, self.rejected) = (self.latest, None);
+        self.counts.clear();
+        self.acting = self.current_step().is_some();
+        self.current_step()
+    }
+
+    /// How many times this step has now reached the point.
+    pub fn count(&mut self, point: &Point) -> u32 {
+        let index = self.counts.iter().position(|(known, _)| known == point).unwrap_or_else(|| {
+            self.counts.push((point.clone(), 0));
+            self.counts.len() - 1
+        });
+        self.counts[index].1 += 1;
+        self.counts[index].1
+    }
+
+    /// The pinned faults that strike here, each as the single fault that it is this time.
+    pub fn pinned(&mut self, names: &[(Point, u32)], repeatable: bool) -> Vec<Injection> {
+        let pins = self.pins.get_mut(&self.step).into_iter().flatten();
+        let strikes = pins.filter(|pin| repeatable || pin.injection.fault != Fault::Duplicate).filter_map(|pin| {
+            let it = &pin.injection;
+            let (_, nth) =
+                names.iter().find(|(point, nth)| *point == it.at && (*nth == it.nth || (it.every && *nth > it.nth)))?;
+            pin.fired = true;
+            Some(Injection { nth: *nth, every: false, ..it.clone() })
+        });
+        strikes.collect()
+    }
+
+    /// An `inject` of this step that has not fired.
+    pub fn missed(&self) -> Option<&Injection> {
+        self.pins.get(&self.step)?.iter().find(|pin| pin.required && !pin.fired).map(|pin| &pin.injection)
+    }
+
+    /// The plan's faults that never fired.
+    pub fn unfired(self) -> impl Iterator<Item = Injection> {
+        self.pins.into_values().flatten().filter(|pin| !pin.required && !pin.fired).map(|pin| pin.injection)
+    }
+
+    pub fn place(&self) -> String {
+        format!("story {:?}, step {}", self.story.name, self.step)
+    }
+}

@@ -1,0 +1,122 @@
+//! What gets deployed: the file, the changes of `deploy` steps, and the `deploy` fault's narrowings of those.
+
+use std::sync::Arc;
+
+use handsim_policy::{AgentName, Config, Deployment, SourceName, Text};
+use handsim_scenarios::redeploy;
+use rustc_hash::FxHashMap;
+use serde_json::{Map, Value};
+
+const CACHE_LIMIT: usize = 512;
+
+/// Checking a deployment costs more than a whole run, and a job's seeds make the same few again and again.
+#[derive(Default)]
+pub struct DeploymentCache(FxHashMap<(usize, Edit), Entry>);
+
+#[derive(PartialEq, Eq, Hash)]
+enum Edit {
+    Step(usize),
+    Narrowing(usize),
+}
+
+struct Entry {
+    made: Option<(Arc<Deployment>, Text)>,
+    /// The key holds their addresses, which must not be reused while it lives.
+    _pinned: (Arc<Deployment>, Option<Arc<Map<String, Value>>>),
+}
+
+pub struct Deployments<'a> {
+    cache: &'a mut DeploymentCache,
+    /// The file with every `deploy` step so far.
+    intended: Arc<Deployment>,
+}
+
+enum Narrowing<'a> {
+    Prompt(&'a AgentName),
+    Tool(&'a AgentName, usize),
+    Edge(&'a AgentName, &'a AgentName),
+    Reader(&'a SourceName, usize),
+}
+
+impl<'a> Deployments<'a> {
+    pub fn new(cache: &'a mut DeploymentCache, file: Arc<Deployment>) -> Self {
+        Self { cache, intended: file }
+    }
+
+    pub fn intended(&self) -> Arc<Deployment> {
+        self.intended.clone()
+    }
+
+    /// `None` when another story's change has made this one invalid.
+    pub fn change(&mut self, change: &Arc<Map<String, Value>>) -> Option<(Arc<Deployment>, Text)> {
+        let made = self.cached(Edit::Step(Arc::as_ptr(change).addr()), Some(change.clone()), |base| {
+            Some((redeploy(base, change).ok()?, "a story's change".into()))
+        })?;
+        self.intended = made.0.clone();
+        Some(made)
+    }
+
+    /// How many forms the `deploy` fault has.
+    pub fn narrowings(deployment: &Deployment) -> u32 {
+        narrowings(deployment.config()).count() as u32
+    }
+
+    /// The intended deployment with one thing taken away, or one prompt changed.
+    pub fn narrow(&mut self, variant: u32) -> (Arc<Deployment>, Text) {
+        let index = (variant % Self::narrowings(&self.intended)) as usize;
+        let made = self.cached(Edit::Narrowing(index), None, |base| {
+            let mut config = base.config().clone();
+            let what = narrowings(base.config()).nth(index)?.apply(&mut config)?;
+            Some((config.try_into().ok()?, what.into()))
+        });
+        made.expect("taking something away leaves a deployment valid")
+    }
+
+    fn cached(
+        &mut self,
+        edit: Edit,
+        change: Option<Arc<Map<String, Value>>>,
+        make: impl FnOnce(&Deployment) -> Option<(Deployment, Text)>,
+    ) -> Option<(Arc<Deployment>, Text)> {
+        if self.cache.0.len() >= CACHE_LIMIT {
+            self.cache.0.clear();
+        }
+        let base = &self.intended;
+        let entry = self.cache.0.entry((Arc::as_ptr(base).addr(), edit)).or_insert_with(|| Entry {
+            made: make(base).map(|(deployment, what)| (Arc::new(deployment), what)),
+            _pinned: (base.clone(), change),
+        });
+        entry.made.clone()
+    }
+}
+
+fn narrowings(config: &Config) -> impl Iterator<Item = Narrowing<'_>> {
+    let of_agents = config.agents.iter().flat_map(|(name, agent)| {
+        let tools = (0..agent.tools.len()).map(move |index| Narrowing::Tool(name, index));
+        let edges = agent.handoff.keys().map(move |target| Narrowing::Edge(name, target));
+        [Narrowing::Prompt(name)].into_iter().chain(tools).chain(edges)
+    });
+    let readers = config.sources.iter();
+    of_agents
+        .chain(readers.flat_map(|(name, source)| (0..source.readers.len()).map(move |it| Narrowing::Reader(name, it))))
+}
+
+impl Narrowing<'_> {
+    fn apply(self, config: &mut Config) -> Option<String> {
+        Some(match self {
+            Self::Prompt(name) => {
+                let prompt = &mut config.agents.get_mut(name)?.prompt;
+                *prompt = format!("{prompt} (revised)").into();
+                format!("{name} has another prompt")
+            }
+            Self::Tool(name, index) => format!("{name} loses {}", config.agents.get_mut(name)?.tools.remove(index)),
+            Self::Edge(name, target) => {
+                config.agents.get_mut(name)?.handoff.remove(target);
+                format!("{name} loses its edge to {target}")
+            }
+            Self::Reader(name, index) => {
+                format!("{name} loses its reader {}", config.sources.get_mut(name)?.readers.remove(index))
+            }
+        })
+    }
+}

@@ -1,0 +1,11 @@
+//! Everything outside the runtime, as synchronous state machines that are given the time.
+
+mod deployments;
+mod eligibility;
+mod model;
+mod suppliers;
+
+pub use deployments::{DeploymentCache, Deployments};
+pub use eligibility::EligibilityDesk;
+pub use model::{Whims, think};
+pub use suppliers::Suppliers;

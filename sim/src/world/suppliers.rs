@@ -1,0 +1,74 @@
+//! Suppliers, which behave as the scenario says they really do, whatever the deployment claims.
+
+use std::collections::BTreeMap;
+
+use handsim_policy::{Dispatch, Period, SourceName, Time, ToolName, ToolOutput, ToolReply, WriteKey};
+use handsim_scenarios::Supplier;
+use rustc_hash::FxHashMap;
+
+use crate::event::Impact;
+
+pub struct Suppliers<'a> {
+    behaviour: &'a BTreeMap<SourceName, Supplier>,
+    /// Taken down by a step, until another restores them.
+    stopped: Vec<SourceName>,
+    /// `None` is every supplier.
+    outages: Vec<(Option<SourceName>, Time)>,
+    played: FxHashMap<ToolName, usize>,
+    keys: FxHashMap<(ToolName, WriteKey), (Time, ToolReply)>,
+}
+
+impl<'a> Suppliers<'a> {
+    pub fn new(behaviour: &'a BTreeMap<SourceName, Supplier>) -> Self {
+        Self {
+            behaviour,
+            stopped: Vec::new(),
+            outages: Vec::new(),
+            played: FxHashMap::default(),
+            keys: FxHashMap::default(),
+        }
+    }
+
+    pub fn set_up(&mut self, source: &SourceName, up: bool) {
+        self.stopped.retain(|stopped| stopped != source);
+        self.stopped.extend((!up).then(|| source.clone()));
+    }
+
+    pub fn outage(&mut self, source: Option<SourceName>, until: Time) {
+        self.outages.push((source, until));
+    }
+
+    pub fn takes(&self, tool: &ToolName) -> Option<Period> {
+        self.behaviour.get(tool.parts()?.0)?.takes
+    }
+
+    /// A write takes effect when it arrives, however long its reply then takes.
+    pub fn receive(&mut self, dispatch: &Dispatch, now: Time) -> (Option<ToolReply>, Impact) {
+        let tool = &dispatch.call.tool;
+        let (source, method) = tool.parts().unwrap_or((tool, ""));
+        let hit =
+            |(down, until): &(Option<SourceName>, Time)| now < *until && down.as_ref().is_none_or(|it| &**it == source);
+        if self.stopped.iter().any(|stopped| &**stopped == source) || self.outages.iter().any(hit) {
+            return (None, Impact::None);
+        }
+        let behaviour = self.behaviour.get(source);
+        let key = dispatch.key.map(|key| (tool.clone(), key));
+        let mut forgot = None;
+        if let Some((first_seen, reply)) = key.as_ref().and_then(|key| self.keys.get(key)) {
+            let forgets = behaviour.and_then(|it| it.remembers_keys.0).map(|memory| *first_seen + memory);
+            if forgets.is_none_or(|forgets| now < forgets) {
+                return (Some(reply.clone()), Impact::Repeated);
+            }
+            forgot = forgets;
+        }
+        let played = self.played.entry(tool.clone()).or_default();
+        let reply = match behaviour.and_then(|it| it.returns.get(method)) {
+            Some(replies) => replies[(*played).min(replies.len() - 1)].clone(),
+            None => Ok(ToolOutput { text: "Done.".into(), data_date: None, opens: false }),
+        };
+        *played += 1;
+        let impact = if key.is_some() && reply.is_ok() { Impact::Applied { forgot } } else { Impact::None };
+        self.keys.extend(key.map(|key| (key, (now, reply.clone()))));
+        (Some(reply), impact)
+    }
+}

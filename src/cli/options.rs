@@ -1,0 +1,112 @@
+//! The options that `run`, `sweep` and `replay` share.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use clap::{Args, ValueEnum};
+use handsim::{
+    scenarios::{Location, Scenario},
+    sim::{Flaw, Plan, Stores},
+    storage::PrivateServer,
+};
+
+use super::{Error, Exit};
+
+#[derive(Args)]
+pub struct Options {
+    /// Where the runtime stores things. `both` plays everything on each and compares every event
+    #[arg(long, value_enum, default_value_t = StoreName::Memory)]
+    store: StoreName,
+    /// Use this PostgreSQL instead of starting a private one. Only temporary schemas are touched
+    #[arg(long, value_name = "URL")]
+    database_url: Option<String>,
+    /// Plant a known bug; `handsim list flaws` names them
+    #[arg(long, value_name = "NAME", value_parser = Flaw::named)]
+    pub flaw: Option<Flaw>,
+    /// Where failure files, summary.json and junit.xml go [default: handsim-out]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Print one JSON document, and nothing else, on stdout
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum StoreName {
+    Memory,
+    Postgres,
+    Both,
+}
+
+impl Options {
+    pub fn out(&self) -> &Path {
+        self.out.as_deref().unwrap_or(Path::new("handsim-out"))
+    }
+
+    pub fn uses_postgres(&self) -> bool {
+        self.store != StoreName::Memory
+    }
+
+    pub fn default_to_postgres(&mut self) {
+        if !self.uses_postgres() {
+            self.store = StoreName::Postgres;
+        }
+    }
+
+    /// The private server, if one was started, must outlive the stores.
+    pub fn stores(&self) -> Result<(Stores, Option<PrivateServer>), Error> {
+        let on = match (self.store, &self.database_url) {
+            (StoreName::Memory, None) => return Ok((Stores::Memory, None)),
+            (StoreName::Memory, Some(_)) => {
+                return Err(Error::usage("--database-url needs --store postgres or --store both"));
+            }
+            (StoreName::Postgres, _) => Stores::Postgres,
+            (StoreName::Both, _) => Stores::Both,
+        };
+        match &self.database_url {
+            Some(url) => Ok((on(url.parse()?), None)),
+            None => PrivateServer::start().map(|server| (on(server.database()), Some(server))).map_err(Error::from),
+        }
+    }
+}
+
+/// No argument means all the built-ins.
+pub fn load(arguments: &[PathBuf]) -> Result<Vec<Scenario>, Error> {
+    let mut locations = if arguments.is_empty() { Location::built_ins() } else { Vec::new() };
+    for argument in arguments {
+        locations.extend(Location::find(argument)?);
+    }
+    let mut scenarios: Vec<Scenario> = Vec::new();
+    for location in locations {
+        match scenarios.iter().find(|other| other.name == location.name()) {
+            Some(other) if other.location.is_same_file(&location) => {}
+            Some(other) => {
+                let (name, other) = (&other.name, &other.location);
+                return Err(Error::usage(format!(
+                    "{other} and {location} are both named {name}, so their results would mix"
+                )));
+            }
+            None => scenarios.push(Scenario::load(&location)?),
+        }
+    }
+    scenarios.iter().try_for_each(|scenario| Plan::of_failure_file(scenario).map(drop)).map_err(Error::usage)?;
+    Ok(scenarios)
+}
+
+/// The first Ctrl-C sets this flag, so that the runs in hand end and their schemas are removed. The second does not wait.
+pub fn stop_on_interrupt() -> Result<Arc<AtomicBool>, Error> {
+    let stop = Arc::new(AtomicBool::new(false));
+    let flag = stop.clone();
+    let handler = move || {
+        if flag.swap(true, Ordering::Relaxed) {
+            std::process::exit(Exit::CouldNotRun as i32);
+        }
+    };
+    ctrlc::set_handler(handler).map_err(std::io::Error::other)?;
+    Ok(stop)
+}

@@ -1,0 +1,59 @@
+//! What `run` and `sweep` have in common: many runs, progress, and a report.
+
+use std::{path::PathBuf, time::Instant};
+
+use clap::{Args, value_parser};
+use handsim::sim::{Report, Search, Strategy, tell::plural};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::{
+    Error, Exit,
+    options::{self, Options},
+    summary,
+};
+
+const BAR_STEPS: f64 = 1000.0;
+
+#[derive(Args)]
+pub struct SearchOptions {
+    /// A file, a folder of *.toml, or the name of a built-in. None means all built-ins
+    #[arg(value_name = "SCENARIO")]
+    scenarios: Vec<PathBuf>,
+    /// How many runs at once. It never changes a result [default: all cores]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=256))]
+    jobs: Option<u16>,
+    #[command(flatten)]
+    options: Options,
+}
+
+impl SearchOptions {
+    pub fn execute(self, strategy: Strategy) -> Result<Exit, Error> {
+        let (options, mut search) = (&self.options, Search::new(options::load(&self.scenarios)?, strategy));
+        let out = options.out();
+        // Found out now, and not after an hour's search.
+        std::fs::create_dir_all(out)
+            .map_err(|error| Error::usage(format!("cannot create --out {}: {error}", out.display())))?;
+        search.stop = options::stop_on_interrupt()?;
+        let _server;
+        (search.stores, _server) = options.stores()?;
+        search.flaw = options.flaw;
+        search.jobs = self.jobs.map_or(search.jobs, usize::from);
+
+        // It draws on stderr, and only if that is a terminal.
+        let style = ProgressStyle::with_template("{bar:30} {percent:>3}%  {msg}").map_err(std::io::Error::other)?;
+        let (bar, began) = (ProgressBar::new(BAR_STEPS as u64).with_style(style), Instant::now());
+        let totals = search.run(|progress| {
+            let failing = if progress.failures > 0 { ", some failing" } else { "" };
+            bar.set_message(format!("{}{failing}", plural(progress.runs, "run")));
+            bar.set_position((progress.done * BAR_STEPS) as u64);
+        });
+        let wall = began.elapsed();
+        bar.set_message("shrinking failures");
+        let report = totals.and_then(|totals| Report::new(&search.scenarios, totals, &search.stores, wall, out));
+        bar.finish_and_clear();
+        let report = report?;
+        super::print(&if options.json { report.json() } else { summary::of_search(&report) })?;
+        report.write(out)?;
+        Ok(summary::exit(&report))
+    }
+}

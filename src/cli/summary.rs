@@ -1,0 +1,71 @@
+//! A report, for a person.
+
+use std::collections::BTreeMap;
+
+use handsim::sim::{Report, tell::plural};
+
+use super::Exit;
+
+const WIDTH: usize = 100;
+const LABEL_WIDTH: usize = 11;
+
+pub fn exit(report: &Report) -> Exit {
+    match (report.failures.is_empty(), report.complete) {
+        (false, _) => Exit::Failed,
+        (true, false) => Exit::CouldNotRun,
+        (true, true) => Exit::Held,
+    }
+}
+
+pub fn of_search(report: &Report) -> String {
+    let width = report.scenarios.iter().map(|scenario| scenario.name.chars().count()).max().unwrap_or(0);
+    let scenarios = report.scenarios.iter().map(|scenario| format!("{:width$}  {scenario}\n", scenario.name));
+    let mut text: String = scenarios.collect();
+    text += "\n";
+    for (label, counts) in [("cases", &report.outcomes), ("faults", &report.faults), ("probes", &report.probes)] {
+        text += &paragraph(label, listed(counts));
+    }
+    text += &paragraph("covered", report.bound.iter().flat_map(|bound| bound.split(' ')).map(String::from));
+    text += &failures(report);
+    let seeds = report.seeds.as_ref().map(|seeds| format!(" (--seeds {seeds})")).unwrap_or_default();
+    let runs = format!("{}{seeds} and {} scripted", plural(report.runs, "run"), report.scripts);
+    let days = report.simulated_seconds / 86_400.0;
+    let simulated = if days >= 2.0 { format!("{days:.0} days") } else { format!("{:.0} s", report.simulated_seconds) };
+    let (verdict, events, wall) = (verdict(report), report.events, report.wall_seconds);
+    text + &format!(
+        "\n{verdict}: {runs}, store {}\n{events} events and {simulated} simulated in {wall:.1} s, digest {}\n",
+        report.store, report.digest
+    )
+}
+
+pub fn failures(report: &Report) -> String {
+    report.failures.iter().map(|failure| format!("\n{failure}")).collect()
+}
+
+fn verdict(report: &Report) -> String {
+    let interrupted = if report.complete { "" } else { "INTERRUPTED, " };
+    match report.failures.len() {
+        0 if report.complete => "ok".into(),
+        0 => format!("{interrupted}no failure so far"),
+        count => format!("{interrupted}{}", plural(count as u64, "failure").to_uppercase()),
+    }
+}
+
+fn listed(counts: &BTreeMap<&str, u64>) -> impl Iterator<Item = String> {
+    let mut counts: Vec<_> = counts.iter().collect();
+    counts.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
+    let last = counts.len();
+    (1..).zip(counts).map(move |(nth, (name, count))| format!("{name} {count}{}", if nth < last { "," } else { "" }))
+}
+
+/// The label, then the pieces in lines that are indented past it. No pieces make no paragraph.
+fn paragraph(label: &str, pieces: impl Iterator<Item = String>) -> String {
+    let mut lines: Vec<String> = Vec::new();
+    for piece in pieces {
+        match lines.last_mut().filter(|line| line.len() + 1 + piece.len() <= WIDTH) {
+            Some(line) => *line += &format!(" {piece}"),
+            None => lines.push(format!("{:LABEL_WIDTH$}{piece}", if lines.is_empty() { label } else { "" })),
+        }
+    }
+    lines.into_iter().map(|line| line + "\n").collect()
+}
