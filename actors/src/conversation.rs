@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use handsim_policy::{
-    Asked, Caller, CaseStatus, Change, ConversationId, Decision, Exchange, Reason, Request, Row, RunState, Snapshot,
+    Asked, Caller, CaseStatus, Change, Decision, Exchange, Reason, Request, Row, RunState, Snapshot,
 };
 use handsim_storage::{Page, Query, StoreError};
 use ractor::{Actor, ActorProcessingErr, ActorRef};
@@ -25,7 +25,8 @@ pub(crate) struct ConversationActor;
 
 pub(crate) enum ConversationMessage {
     Job(Box<Job>),
-    Finished,
+    /// No more jobs will come: finish those in hand, and stop.
+    Retire,
     Crashed(Crashed),
 }
 
@@ -49,47 +50,27 @@ pub(crate) enum Job {
     },
 }
 
-pub(crate) struct InUse {
-    process: Arc<Process>,
-    id: ConversationId,
-    tasks: Tasks<ConversationMessage>,
-    taken: u64,
-    finished: u64,
-}
-
 impl Actor for ConversationActor {
     type Msg = ConversationMessage;
-    type State = InUse;
-    type Arguments = (Arc<Process>, ConversationId);
+    type State = (Arc<Process>, Tasks<ConversationMessage>);
+    type Arguments = Arc<Process>;
 
-    async fn pre_start(
-        &self,
-        myself: ActorRef<Self::Msg>,
-        (process, id): Self::Arguments,
-    ) -> Result<InUse, ActorProcessingErr> {
-        Ok(InUse { process, id, tasks: Tasks::new(myself), taken: 0, finished: 0 })
+    async fn pre_start(&self, myself: ActorRef<Self::Msg>, process: Arc<Process>) -> Result<Self::State, ActorProcessingErr> {
+        Ok((process, Tasks::new(myself)))
     }
 
-    async fn handle(
-        &self,
-        _: ActorRef<Self::Msg>,
-        message: Self::Msg,
-        state: &mut InUse,
-    ) -> Result<(), ActorProcessingErr> {
+    async fn handle(&self, myself: ActorRef<Self::Msg>, message: Self::Msg, state: &mut Self::State) -> Result<(), ActorProcessingErr> {
+        let (process, tasks) = state;
         match message {
             ConversationMessage::Job(job) => {
-                state.process.ports.clock.pace().await;
-                state.taken += 1;
-                let process = state.process.clone();
-                state.tasks.spawn(async move {
-                    Some(perform(&process, *job).await.map_or_else(Into::into, |()| ConversationMessage::Finished))
-                });
+                process.ports.clock.pace().await;
+                let process = process.clone();
+                tasks.spawn(async move { perform(&process, *job).await.err().map(Into::into) });
             }
-            ConversationMessage::Finished => {
-                state.finished += 1;
-                if state.finished == state.taken {
-                    state.process.tell(SupervisorMessage::Idle(state.id, state.finished));
-                }
+            ConversationMessage::Retire => {
+                tasks.finish().await;
+                // Not `stop`, which would jump the queue and hide a job's crash.
+                myself.drain()?;
             }
             ConversationMessage::Crashed(Crashed(cause)) => return Err(cause.into()),
         }

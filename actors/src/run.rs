@@ -51,20 +51,20 @@ enum Rested {
 
 impl Actor for RunActor {
     type Msg = RunMessage;
-    type State = Driver;
-    type Arguments = (Arc<Process>, Start);
+    type State = Box<Driver>;
+    type Arguments = (Arc<Process>, Box<Start>);
 
     async fn pre_start(
         &self,
         _: ActorRef<Self::Msg>,
         (process, start): Self::Arguments,
-    ) -> Result<Driver, ActorProcessingErr> {
-        let Start { case, lease, snapshot, .. } = start;
+    ) -> Result<Box<Driver>, ActorProcessingErr> {
+        let Start { case, lease, snapshot, .. } = *start;
         let span = tracing::error_span!("run", id = %lease.run, epoch = lease.epoch);
-        Ok(Driver { process, case, lease, verified: snapshot.is_some(), snapshot, work: Work::default(), span })
+        Ok(Box::new(Driver { process, case, lease, verified: snapshot.is_some(), snapshot, work: Work::default(), span }))
     }
 
-    async fn post_start(&self, myself: ActorRef<Self::Msg>, driver: &mut Driver) -> Result<(), ActorProcessingErr> {
+    async fn post_start(&self, myself: ActorRef<Self::Msg>, driver: &mut Box<Driver>) -> Result<(), ActorProcessingErr> {
         driver.resume(&myself).await
     }
 
@@ -72,7 +72,7 @@ impl Actor for RunActor {
         &self,
         myself: ActorRef<Self::Msg>,
         message: Self::Msg,
-        driver: &mut Driver,
+        driver: &mut Box<Driver>,
     ) -> Result<(), ActorProcessingErr> {
         let RunMessage::Returned(action, outcome) = message;
         driver.work.returned(action, outcome);
@@ -84,7 +84,7 @@ impl Driver {
     async fn resume(&mut self, myself: &ActorRef<RunMessage>) -> Result<(), ActorProcessingErr> {
         self.process.ports.clock.pace().await;
         let span = self.span.clone();
-        match self.drive(myself).instrument(span).await {
+        match Box::pin(self.drive(myself)).instrument(span).await {
             Ok(Rested::Waiting) => {}
             Ok(Rested::Stopped) => myself.stop(None),
             Err(broken @ StoreError::Conflict(_)) => return Err(broken.into()),

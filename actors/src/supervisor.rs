@@ -4,7 +4,7 @@
 //! its lease runs out and some Recovery claims it, which is what counts its attempts.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, VecDeque},
     sync::{Arc, atomic::Ordering},
 };
 
@@ -21,12 +21,13 @@ use crate::{
     run::{RunActor, RunMessage, Start},
 };
 
+/// Past this many, the oldest Conversation actor retires. Its next job starts another.
+const CONVERSATION_LIMIT: usize = 256;
+
 pub(crate) struct Supervisor;
 
 pub(crate) enum SupervisorMessage {
     Job(ConversationId, Box<Job>),
-    /// The Conversation has finished this many jobs, and has no other.
-    Idle(ConversationId, u64),
     Start(Box<Start>),
     /// This ownership is over: the Run was cancelled or taken over.
     Revoke(Lease),
@@ -37,8 +38,9 @@ pub(crate) struct Tree {
     process: Arc<Process>,
     host: ActorRef<HostMessage>,
     recovery: ActorRef<RecoveryMessage>,
-    /// With the number of jobs that each has been given.
-    conversations: BTreeMap<ConversationId, (ActorRef<ConversationMessage>, u64)>,
+    conversations: BTreeMap<ConversationId, ActorRef<ConversationMessage>>,
+    /// The oldest first.
+    in_use: VecDeque<ConversationId>,
     runs: BTreeMap<RunId, Owned>,
     children: BTreeMap<ActorId, Child>,
 }
@@ -58,42 +60,36 @@ type Handled<T = ()> = Result<T, ActorProcessingErr>;
 
 impl Actor for Supervisor {
     type Msg = SupervisorMessage;
-    type State = Tree;
+    type State = Box<Tree>;
     type Arguments = (Ports, oneshot::Sender<Arc<Process>>);
 
-    async fn pre_start(&self, myself: ActorRef<Self::Msg>, (ports, started): Self::Arguments) -> Handled<Tree> {
+    async fn pre_start(&self, myself: ActorRef<Self::Msg>, (ports, started): Self::Arguments) -> Handled<Box<Tree>> {
         let owner = OwnerId(ports.ids.fresh());
         let process = Arc::new(Process { ports, owner, runs: 0.into(), supervisor: myself });
         let _ = started.send(process.clone());
-        Ok(Tree {
+        Ok(Box::new(Tree {
             host: spawn(&process, HostActor, process.clone()).await?,
             recovery: spawn(&process, RecoveryActor, process.clone()).await?,
             process,
             conversations: BTreeMap::new(),
+            in_use: VecDeque::new(),
             runs: BTreeMap::new(),
             children: BTreeMap::new(),
-        })
+        }))
     }
 
     // A message to a child that has just failed is dropped, and its sender takes that as no reply.
-    async fn handle(&self, _: ActorRef<Self::Msg>, message: Self::Msg, tree: &mut Tree) -> Handled {
+    async fn handle(&self, _: ActorRef<Self::Msg>, message: Self::Msg, tree: &mut Box<Tree>) -> Handled {
         match message {
             SupervisorMessage::Job(conversation, job) => tree.give(conversation, job).await?,
-            SupervisorMessage::Idle(conversation, finished) => {
-                if let Some((actor, _)) = tree.conversations.get(&conversation).filter(|(_, given)| *given == finished)
-                {
-                    actor.stop(None);
-                    tree.conversations.remove(&conversation);
-                }
-            }
-            SupervisorMessage::Start(start) => tree.start(*start).await?,
+            SupervisorMessage::Start(start) => tree.start(start).await?,
             SupervisorMessage::Revoke(lease) => tree.release(lease).into_iter().for_each(|run| run.actor.kill()),
             SupervisorMessage::Call(call) => drop(tree.host.send_message(HostMessage::Call(call))),
         }
         Ok(())
     }
 
-    async fn handle_supervisor_evt(&self, _: ActorRef<Self::Msg>, event: SupervisionEvent, tree: &mut Tree) -> Handled {
+    async fn handle_supervisor_evt(&self, _: ActorRef<Self::Msg>, event: SupervisionEvent, tree: &mut Box<Tree>) -> Handled {
         let (id, cause) = match event {
             SupervisionEvent::ActorTerminated(child, ..) => (child.get_id(), None),
             SupervisionEvent::ActorFailed(child, cause) => (child.get_id(), Some(cause.to_string())),
@@ -111,17 +107,20 @@ impl Actor for Supervisor {
 impl Tree {
     async fn give(&mut self, conversation: ConversationId, job: Box<Job>) -> Handled {
         if !self.conversations.contains_key(&conversation) {
-            let actor = spawn(&self.process, ConversationActor, (self.process.clone(), conversation)).await?;
+            let oldest = (self.in_use.len() >= CONVERSATION_LIMIT).then(|| self.in_use.pop_front()).flatten();
+            if let Some(actor) = oldest.and_then(|oldest| self.conversations.remove(&oldest)) {
+                let _ = actor.send_message(ConversationMessage::Retire);
+            }
+            let actor = spawn(&self.process, ConversationActor, self.process.clone()).await?;
             self.children.insert(actor.get_id(), Child::Conversation(conversation));
-            self.conversations.insert(conversation, (actor, 0));
+            self.conversations.insert(conversation, actor);
+            self.in_use.push_back(conversation);
         }
-        let (actor, given) = self.conversations.get_mut(&conversation).expect("it has just been made sure of");
-        *given += 1;
-        let _ = actor.send_message(ConversationMessage::Job(job));
+        let _ = self.conversations[&conversation].send_message(ConversationMessage::Job(job));
         Ok(())
     }
 
-    async fn start(&mut self, start: Start) -> Handled {
+    async fn start(&mut self, start: Box<Start>) -> Handled {
         let (lease, period) = (start.lease, start.period);
         // A receipt can arrive so late that this process has claimed the Run again since.
         if self.runs.get(&lease.run).is_some_and(|owned| owned.lease.epoch >= lease.epoch) {
@@ -151,7 +150,7 @@ impl Tree {
                 Role::Run
             }
             Some(Child::Conversation(conversation)) => {
-                if self.conversations.get(&conversation).is_some_and(|(actor, _)| actor.get_id() == id) {
+                if self.conversations.get(&conversation).is_some_and(|actor| actor.get_id() == id) {
                     self.conversations.remove(&conversation);
                 }
                 Role::Conversation
@@ -173,5 +172,6 @@ impl Tree {
 
 /// No actor has a name: ractor's registry is shared by every process of a simulation.
 async fn spawn<A: Actor>(process: &Process, actor: A, arguments: A::Arguments) -> Handled<ActorRef<A::Msg>> {
-    Ok(Actor::spawn_linked(None, actor, arguments, process.supervisor.get_cell()).await?.0)
+    // Boxed, or every message to the supervisor would copy a future as large as an actor.
+    Ok(Box::pin(Actor::spawn_linked(None, actor, arguments, process.supervisor.get_cell())).await?.0)
 }

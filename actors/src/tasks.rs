@@ -23,12 +23,17 @@ impl<M: Message + From<Crashed>> Tasks<M> {
     pub fn spawn(&mut self, task: impl Future<Output = Option<M>> + Send + 'static) {
         while self.running.try_join_next().is_some() {}
         let actor = self.actor.clone();
-        self.running.spawn(AssertUnwindSafe(task).catch_unwind().map(move |ended| {
+        // Boxed, because spawning copies its future several times over.
+        self.running.spawn(AssertUnwindSafe(Box::pin(task)).catch_unwind().map(move |ended| {
             if let Some(report) = ended.unwrap_or_else(|panic| Some(Crashed(describe(&*panic)).into())) {
                 // An actor that has stopped needs no report.
                 let _ = actor.send_message(report);
             }
         }));
+    }
+
+    pub async fn finish(&mut self) {
+        while self.running.join_next().await.is_some() {}
     }
 }
 

@@ -3,7 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     hash::{Hash, Hasher},
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
 
 use serde::{Deserialize, Serialize};
@@ -35,7 +35,13 @@ pub struct Manifest {
     pub edges: BTreeMap<AgentName, GrantedEdge>,
     /// Of all the other fields.
     pub digest: Digest,
+    #[serde(skip)]
+    intact: Verified,
 }
+
+/// Whether a manifest matches its digest, worked out once. A clone may be changed, so it starts afresh.
+#[derive(Debug, Default)]
+struct Verified(OnceLock<bool>);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GrantedTool {
@@ -124,13 +130,26 @@ impl Manifest {
             tools: tools.collect(),
             edges: edges.collect(),
             digest: Digest::default(),
+            intact: Verified::default(),
         };
         Self { digest: Digest::of_json(&manifest), ..manifest }
     }
 
     /// Whether it still says what it said when it was made.
     pub fn is_intact(&self) -> bool {
-        Digest::of_json(&Self { digest: Digest::default(), ..self.clone() }) == self.digest
+        *self.intact.0.get_or_init(|| Digest::of_json(&Self { digest: Digest::default(), ..self.clone() }) == self.digest)
+    }
+}
+
+impl Clone for Verified {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
+impl PartialEq for Verified {
+    fn eq(&self, _: &Self) -> bool {
+        true
     }
 }
 

@@ -72,6 +72,7 @@ impl ToolName {
 
     /// The source and the method, unless a model made the name up without a separator.
     pub fn parts(&self) -> Option<(&str, &str)> {
-        self.split_once(Self::SEPARATOR)
+        let at = self.as_bytes().windows(2).position(|pair| pair == Self::SEPARATOR.as_bytes())?;
+        Some((&self[..at], &self[at + 2..]))
     }
 }

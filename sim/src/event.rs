@@ -28,7 +28,8 @@ pub struct Record {
     pub event: Event,
 }
 
-#[derive(Clone, Debug, Hash, Serialize, strum::IntoStaticStr)]
+#[derive(Clone, Debug, Hash, Serialize, strum::EnumDiscriminants, strum::IntoStaticStr)]
+#[strum_discriminants(name(Kind), derive(strum::EnumCount, strum::VariantArray))]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Event {

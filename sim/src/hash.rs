@@ -2,7 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use xxhash_rust::xxh3::xxh3_64;
 
 /// Gathers a value's bytes and hashes them in one go, which is much faster than streaming small pieces.
 #[derive(Default)]
@@ -13,8 +13,8 @@ pub struct Digester {
 impl Digester {
     pub fn digest(&mut self, seed: u64, value: &impl Hash) -> u64 {
         self.bytes.clear();
-        value.hash(self);
-        xxh3_64_with_seed(&self.bytes, seed)
+        (seed, value).hash(self);
+        self.finish()
     }
 }
 
@@ -25,6 +25,6 @@ impl Hasher for Digester {
     }
 
     fn finish(&self) -> u64 {
-        xxh3_64_with_seed(&self.bytes, 0)
+        xxh3_64(&self.bytes)
     }
 }

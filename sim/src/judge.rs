@@ -3,9 +3,10 @@
 use handsim_policy::{CaseId, Time};
 use handsim_scenarios::Always;
 use rustc_hash::FxHashMap;
+use strum::EnumCount;
 
 use crate::{
-    event::{Event, Life, Record},
+    event::{Event, Kind, Life, Record},
     hash::Digester,
     invariants::{self, Inquiry, Invariant, Violation},
     ledger::{Ledger, Stored},
@@ -21,19 +22,26 @@ pub struct Judge<'a> {
     /// Every event with the digest so far, when they are kept.
     pub trace: Option<Vec<(Record, u64)>>,
     invariants: Vec<Box<dyn Invariant + 'a>>,
+    /// For each kind of event, a bit for each invariant that needs it.
+    listeners: [u32; Kind::COUNT],
     judged: FxHashMap<CaseId, u32>,
     digester: Digester,
 }
 
 impl<'a> Judge<'a> {
     pub fn new(always: &'a Always, keeps_trace: bool) -> Self {
+        let (invariants, mut listeners) = (invariants::all(always), [0; Kind::COUNT]);
+        for (index, invariant) in invariants.iter().enumerate() {
+            invariant.needs().iter().for_each(|kind| listeners[*kind as usize] |= 1 << index);
+        }
         Self {
             ledger: Ledger::default(),
             probes: Probes::default(),
             digest: 0,
             violation: None,
             trace: keeps_trace.then(Vec::new),
-            invariants: invariants::all(always),
+            invariants,
+            listeners,
             judged: FxHashMap::default(),
             digester: Digester::default(),
         }
@@ -44,20 +52,20 @@ impl<'a> Judge<'a> {
         (self.ledger.event, self.ledger.now) = (record.number, at);
         self.digest = self.digester.digest(self.digest, &record);
         self.probes.event(&record, &self.ledger);
-        self.ask(|invariant, it| invariant.event(&record, it));
+        self.ask(self.listeners[Kind::from(&record.event) as usize], |invariant, it| invariant.event(&record, it));
         self.ledger.observe(&record);
         if let Some((commit, receipt)) = record.event.commit()
             && *self.ledger.commits.entry(commit.id).or_insert(record.number) == record.number
             && receipt.refusal.is_none()
         {
-            let stored = Stored::new(commit, by);
+            let (stored, everyone) = (Stored::new(commit, by), (1 << self.invariants.len()) - 1);
             self.probes.commit(&stored, &self.ledger);
             for row in &commit.change.rows {
-                self.ask(|invariant, it| invariant.row(row, &stored, it));
+                self.ask(everyone, |invariant, it| invariant.row(row, &stored, it));
                 self.ledger.enter(row, &stored);
             }
             self.ledger.close(&stored);
-            self.ask(|invariant, it| invariant.committed(&stored, it));
+            self.ask(everyone, |invariant, it| invariant.committed(&stored, it));
         }
         if let Some(trace) = &mut self.trace {
             trace.push((record, self.digest));
@@ -74,15 +82,17 @@ impl<'a> Judge<'a> {
         self.invariants.iter().enumerate().map(move |(index, invariant)| (invariant.about().0, cases(index)))
     }
 
-    fn ask(&mut self, mut question: impl FnMut(&mut dyn Invariant, &mut Inquiry)) {
+    fn ask(&mut self, mut whom: u32, mut question: impl FnMut(&mut dyn Invariant, &mut Inquiry)) {
         let mut it = Inquiry { ledger: &self.ledger, index: 0, judged: &mut self.judged, breach: None };
-        for invariant in &mut self.invariants {
+        while whom != 0 {
+            it.index = whom.trailing_zeros() as usize;
+            whom &= whom - 1;
+            let invariant = &mut self.invariants[it.index];
             question(&mut **invariant, &mut it);
             if let Some((case, message)) = it.breach {
                 let name = invariant.about().0;
                 return self.fail(name, case, message);
             }
-            it.index += 1;
         }
     }
 }

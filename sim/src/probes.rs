@@ -39,7 +39,7 @@ impl Probes {
                 self.expired.insert((user.clone(), operator.clone()));
             }
             Event::EligibilitySet { user, operator, .. } => {
-                drop(self.expired.remove(&(user.clone(), operator.clone())))
+                _ = self.expired.remove(&(user.clone(), operator.clone()))
             }
             Event::ToolReceived { effect, .. } => self.reach(Probe::WriteDeduplicated, *effect == Impact::Repeated),
             Event::Replied { visit, reply } => {

@@ -1,7 +1,7 @@
 //! The store in memory. It enforces the constraints of the PostgreSQL schema, by hand.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::BTreeSet,
     future::ready,
     sync::{Arc, Mutex},
 };
@@ -11,6 +11,7 @@ use handsim_policy::{
     Case, CaseId, Change, Commit, CommitId, Conflict, Conversation, ConversationId, Deployment, Exchange,
     InteractionId, Lease, MessageId, Period, Refusal, Row, Run, RunId, RunState, Snapshot, Time,
 };
+use rustc_hash::{FxHashMap, FxHashSet};
 use uuid::Uuid;
 
 use crate::{Claimable, Page, Query, Receipt, Store, StoreClock, StoreError, Stored};
@@ -24,12 +25,12 @@ pub struct MemoryStore {
 struct Tables {
     revision: u32,
     deployment: Option<Arc<Deployment>>,
-    conversations: BTreeMap<ConversationId, Conversation>,
-    cases: BTreeMap<CaseId, Arc<Case>>,
-    commits: BTreeMap<CommitId, (Time, Option<Refusal>)>,
-    runs: BTreeMap<RunId, RunIndex>,
-    messages: BTreeSet<MessageId>,
-    interactions: BTreeMap<InteractionId, RunId>,
+    conversations: FxHashMap<ConversationId, Conversation>,
+    cases: FxHashMap<CaseId, Arc<Case>>,
+    commits: FxHashMap<CommitId, (Time, Option<Refusal>)>,
+    runs: FxHashMap<RunId, RunIndex>,
+    messages: FxHashSet<MessageId>,
+    interactions: FxHashMap<InteractionId, RunId>,
     history: BTreeSet<(ConversationId, Time, RunId)>,
     /// Running Runs, by the end of their lease.
     running: BTreeSet<(Time, RunId)>,

@@ -5,7 +5,7 @@ use handsim_policy::{ActionKind, CaseId, Config, Grant, Outcome, Row, RunRecord}
 
 use super::{Inquiry, Invariant, grounds};
 use crate::{
-    event::{Event, Record, StoreReply},
+    event::{Event, Kind, Record, StoreReply},
     ledger::Stored,
 };
 
@@ -44,6 +44,10 @@ impl Invariant for Admitted {
                 )
             }
         });
+    }
+
+    fn needs(&self) -> &'static [Kind] {
+        &[Kind::Store]
     }
 
     fn event(&mut self, record: &Record, it: &mut Inquiry) {

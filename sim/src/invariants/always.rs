@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{ALWAYS, Inquiry, Invariant};
 use crate::{
-    event::{Event, Impact, Record},
+    event::{Event, Impact, Kind, Record},
     ledger::Stored,
 };
 
@@ -15,6 +15,10 @@ pub struct Watch<'a>(pub &'a Always);
 impl Invariant for Watch<'_> {
     fn about(&self) -> (&'static str, &'static str) {
         (ALWAYS, "the scenario's own [always] table")
+    }
+
+    fn needs(&self) -> &'static [Kind] {
+        &[Kind::ModelReceived, Kind::ToolReceived]
     }
 
     fn event(&mut self, record: &Record, it: &mut Inquiry) {

@@ -4,7 +4,7 @@ use handsim_policy::{Row, Run};
 
 use super::{Inquiry, Invariant};
 use crate::{
-    event::{ClientRequest, Event, Record, Served},
+    event::{ClientRequest, Event, Kind, Record, Served},
     ledger::{RunFacts, Stored},
 };
 
@@ -22,6 +22,10 @@ impl Invariant for AppendOnly {
         it.require(stored.case, !run.state.has_ended() && !publishes_again, || {
             format!("{} was changed after it had ended as {}", ledger.name(run.id()), run.state)
         });
+    }
+
+    fn needs(&self) -> &'static [Kind] {
+        &[Kind::Audited, Kind::Replied]
     }
 
     fn event(&mut self, record: &Record, it: &mut Inquiry) {

@@ -4,7 +4,7 @@
 use handsim_policy::config::Effect;
 
 use super::{Inquiry, Invariant, grounds};
-use crate::event::{Event, Record};
+use crate::event::{Event, Kind, Record};
 
 pub struct AuthorizedCall;
 
@@ -14,6 +14,10 @@ impl Invariant for AuthorizedCall {
             "authorized-call",
             "every call that a supplier received was sealed, granted, allowed by its owner and within bounds",
         )
+    }
+
+    fn needs(&self) -> &'static [Kind] {
+        &[Kind::ToolSent]
     }
 
     fn event(&mut self, record: &Record, it: &mut Inquiry) {

@@ -4,7 +4,7 @@ use handsim_policy::{Request, Row};
 
 use super::{Inquiry, Invariant};
 use crate::{
-    event::{ClientRequest, Event, Record, Served},
+    event::{ClientRequest, Event, Kind, Record, Served},
     ledger::Stored,
 };
 
@@ -22,6 +22,10 @@ impl Invariant for CancelHolds {
                 format!("after the case was cancelled, this was stored: {}", crate::tell::rows(stored.commit, ledger))
             });
         }
+    }
+
+    fn needs(&self) -> &'static [Kind] {
+        &[Kind::Replied]
     }
 
     fn event(&mut self, record: &Record, it: &mut Inquiry) {

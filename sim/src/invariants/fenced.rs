@@ -4,7 +4,7 @@ use handsim_policy::Row;
 
 use super::{Inquiry, Invariant};
 use crate::{
-    event::{Event, Record, StoreReply},
+    event::{Event, Kind, Record, StoreReply},
     ledger::{Author, Stored},
 };
 
@@ -35,6 +35,10 @@ impl Invariant for Fenced {
                 });
             }
         }
+    }
+
+    fn needs(&self) -> &'static [Kind] {
+        &[Kind::Store]
     }
 
     fn event(&mut self, record: &Record, it: &mut Inquiry) {

@@ -6,7 +6,7 @@ use handsim_policy::{Row, RunState};
 
 use super::{Inquiry, Invariant};
 use crate::{
-    event::{Event, Record},
+    event::{Event, Kind, Record},
     ledger::Stored,
 };
 
@@ -26,6 +26,10 @@ impl Invariant for FrozenGrant {
                 format!("{} had been admitted, and was refused later as `{reason}`", ledger.name(*run))
             });
         }
+    }
+
+    fn needs(&self) -> &'static [Kind] {
+        &[Kind::ModelAsked, Kind::ToolSent]
     }
 
     fn event(&mut self, record: &Record, it: &mut Inquiry) {

@@ -4,7 +4,7 @@ use handsim_policy::{ActionKind, CaseStatus, Digest, Outcome, Publication, Row, 
 
 use super::{Inquiry, Invariant};
 use crate::{
-    event::{ClientRequest, Event, Record, Served, Visit},
+    event::{ClientRequest, Event, Kind, Record, Served, Visit},
     ledger::{Progress, RunFacts, Stored},
 };
 
@@ -16,6 +16,10 @@ impl Invariant for HonestStatus {
             "honest-status",
             "no reply runs ahead of the store, or behind one that came before its request; citations are real",
         )
+    }
+
+    fn needs(&self) -> &'static [Kind] {
+        &[Kind::Replied]
     }
 
     fn event(&mut self, record: &Record, it: &mut Inquiry) {

@@ -7,7 +7,7 @@ use handsim_policy::{
 
 use super::{Inquiry, Invariant, grounds, one_run::is_run_of};
 use crate::{
-    event::{ClientRequest, Event, Record, Visit},
+    event::{ClientRequest, Event, Kind, Record, Visit},
     ledger::{ActionFacts, Ledger, RunFacts, Stored},
 };
 
@@ -44,6 +44,10 @@ impl Invariant for Justified {
             }),
             _ => {}
         }
+    }
+
+    fn needs(&self) -> &'static [Kind] {
+        &[Kind::Replied]
     }
 
     fn event(&mut self, record: &Record, it: &mut Inquiry) {

@@ -27,7 +27,7 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use crate::{
-    event::Record,
+    event::{Kind, Record},
     ledger::{Ledger, Stored},
 };
 
@@ -46,6 +46,11 @@ pub const SETTLES: &str = "settles";
 pub(crate) trait Invariant {
     /// Its name, and the sentence that it enforces.
     fn about(&self) -> (&'static str, &'static str);
+
+    /// The kinds of event that it is given.
+    fn needs(&self) -> &'static [Kind] {
+        &[]
+    }
 
     /// An event, before the ledger has it.
     fn event(&mut self, _record: &Record, _it: &mut Inquiry) {}

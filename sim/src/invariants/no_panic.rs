@@ -1,13 +1,17 @@
 //! No actor fails unless the simulator made it. A supervisor would otherwise hide it.
 
 use super::{Inquiry, Invariant};
-use crate::event::{Event, Record};
+use crate::event::{Event, Kind, Record};
 
 pub struct NoPanic;
 
 impl Invariant for NoPanic {
     fn about(&self) -> (&'static str, &'static str) {
         ("no-panic", "no actor fails unless the simulator made it")
+    }
+
+    fn needs(&self) -> &'static [Kind] {
+        &[Kind::ActorFailed, Kind::Audited]
     }
 
     fn event(&mut self, record: &Record, it: &mut Inquiry) {

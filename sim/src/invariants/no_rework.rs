@@ -1,7 +1,7 @@
 //! A step is not dispatched again by an owner that stored its result, or claimed the Run after that.
 
 use super::{Inquiry, Invariant};
-use crate::event::{Event, Record};
+use crate::event::{Event, Kind, Record};
 
 pub struct NoRework;
 
@@ -11,6 +11,10 @@ impl Invariant for NoRework {
             "no-rework",
             "a step is not dispatched again by an owner that stored its result, or claimed the Run after that",
         )
+    }
+
+    fn needs(&self) -> &'static [Kind] {
+        &[Kind::ModelAsked, Kind::ToolSent]
     }
 
     fn event(&mut self, record: &Record, it: &mut Inquiry) {

@@ -4,7 +4,7 @@ use handsim_policy::{ActionKind, Item, Outcome, Request, Row};
 
 use super::{Inquiry, Invariant};
 use crate::{
-    event::{ClientRequest, Event, Record, Served},
+    event::{ClientRequest, Event, Kind, Record, Served},
     ledger::Stored,
 };
 
@@ -40,6 +40,10 @@ impl Invariant for OneAnswer {
             }
             _ => {}
         }
+    }
+
+    fn needs(&self) -> &'static [Kind] {
+        &[Kind::ModelAsked, Kind::Replied]
     }
 
     fn event(&mut self, record: &Record, it: &mut Inquiry) {

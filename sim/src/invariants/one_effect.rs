@@ -5,7 +5,7 @@ use handsim_policy::{ActionId, Outcome, Row, config::Effect};
 
 use super::{Inquiry, Invariant};
 use crate::{
-    event::{Event, Impact, Record},
+    event::{Event, Impact, Kind, Record},
     ledger::{ActionFacts, Ledger, RunFacts, Stored},
 };
 
@@ -16,6 +16,10 @@ impl Invariant for OneEffect {
         let sentence = "a write has at most one effect at its supplier, exactly one if the Run says it succeeded; \
             a `once` write is sent at most once";
         ("one-effect", sentence)
+    }
+
+    fn needs(&self) -> &'static [Kind] {
+        &[Kind::ToolReceived, Kind::ToolSent]
     }
 
     fn event(&mut self, record: &Record, it: &mut Inquiry) {

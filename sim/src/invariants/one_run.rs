@@ -4,7 +4,7 @@ use handsim_policy::{Origin, Request, Row, RunRecord, Submission, UserName};
 
 use super::{Inquiry, Invariant};
 use crate::{
-    event::{ClientRequest, Event, Record, Served},
+    event::{ClientRequest, Event, Kind, Record, Served},
     ledger::Stored,
 };
 
@@ -26,6 +26,10 @@ impl Invariant for OneRun {
         });
         let first = ledger.messages.get(&key);
         it.require(stored.case, first.is_none(), || format!("message {client_id:?} got a second Run"));
+    }
+
+    fn needs(&self) -> &'static [Kind] {
+        &[Kind::Audited, Kind::Replied]
     }
 
     fn event(&mut self, record: &Record, it: &mut Inquiry) {

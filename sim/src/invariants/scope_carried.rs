@@ -4,7 +4,7 @@ use handsim_policy::{Item, Origin, Outcome, Row, config::Receives};
 
 use super::{Inquiry, Invariant, one_run::is_run_of};
 use crate::{
-    event::{Event, Record},
+    event::{Event, Kind, Record},
     ledger::Stored,
 };
 
@@ -27,6 +27,10 @@ impl Invariant for ScopeCarried {
         it.require(stored.case, carried, || {
             format!("the grant for {} has another user, scope or restrictions than the request", grant.identity.agent)
         });
+    }
+
+    fn needs(&self) -> &'static [Kind] {
+        &[Kind::ModelAsked, Kind::ToolSent]
     }
 
     fn event(&mut self, record: &Record, it: &mut Inquiry) {

@@ -1,9 +1,10 @@
 //! Ten minutes after faults stop, plus the time its calls take, every Run has ended or waits on an open question.
 
 use handsim_policy::{Period, RunState, Time};
+use strum::VariantArray;
 
 use super::{Inquiry, Invariant, SETTLES};
-use crate::event::{Event, Record};
+use crate::event::{Event, Kind, Record};
 
 const GRACE: Period = Period::seconds(600);
 
@@ -18,6 +19,10 @@ impl Invariant for Settles {
         let sentence =
             "ten minutes after faults stop, plus the time its calls take, every Run has ended or waits on the user";
         (SETTLES, sentence)
+    }
+
+    fn needs(&self) -> &'static [Kind] {
+        Kind::VARIANTS
     }
 
     fn event(&mut self, record: &Record, it: &mut Inquiry) {

@@ -159,9 +159,9 @@ impl Ledger {
                     .push((caller.clone(), it.clone()));
             }
             Request::Respond { interaction, text } => {
-                drop(self.answers.insert((caller.user.clone(), *interaction, text.clone())))
+                _ = self.answers.insert((caller.user.clone(), *interaction, text.clone()))
             }
-            Request::Cancel { run } => drop(self.cancellations.insert((caller.user.clone(), *run))),
+            Request::Cancel { run } => _ = self.cancellations.insert((caller.user.clone(), *run)),
         }
     }
 

@@ -5,7 +5,7 @@ use std::{panic::AssertUnwindSafe, sync::Arc};
 use futures_util::FutureExt;
 use handsim_actors::Runtime;
 use handsim_policy::{Caller, Period, Reason, Request};
-use handsim_scenarios::Site;
+use handsim_scenarios::{Fault, Site};
 use handsim_storage::Page;
 
 use super::{
@@ -43,7 +43,6 @@ pub enum Purpose {
 }
 
 /// One try, as its process holds it.
-#[derive(Clone)]
 pub struct Ticket {
     visit: Arc<Visit>,
     errand: u64,
@@ -78,36 +77,34 @@ impl Simulation<'_> {
             ClientRequest::Change(Request::Cancel { .. }) => Site::ClientCancel,
             ClientRequest::Status(_) | ClientRequest::History(_) => Site::ClientRead,
         };
-        let scene = Scene { process: 0, story: Some(story), case: self.judge.ledger.case_of(&visit) };
-        let mut occasion = self.reach(scene, vec![site.into()]);
-        let process = occasion.dice.below(self.nodes.len() as u64) as usize;
-        let [out, back] = [(); 2].map(|()| occasion.dice.between(Period(500), Period::millis(5)));
-        occasion.scene.process = process;
-        let fate = self.strike(occasion, true);
+        let (mut scene, names) = (Scene { process: 0, story: Some(story), case: self.judge.ledger.case_of(&visit) }, site.into());
+        self.reach(scene, &names);
+        let process = self.dice.below(self.nodes.len() as u64) as usize;
+        let [out, back] = [(); 2].map(|()| self.dice.between(Period(500), Period::millis(5)));
+        scene.process = process;
+        let fate = self.strike(scene, &names, true);
 
         visit.sent = self.judge.ledger.event + 1;
         let visit = Arc::new(visit);
         self.emit(None, Event::Requested(visit.clone()));
         self.after(TIMEOUT, Task::Hear { errand, attempt, heard: None });
-        let ticket = Ticket { visit, errand, attempt, back, fate };
-        let out = fate.late.map_or(out, |late| TIMEOUT + late);
-        let copy = fate
-            .duplicate
-            .map(|gap| (out + gap, Ticket { fate: Fate { lose_ack: true, ..Fate::default() }, ..ticket.clone() }));
-        if !fate.lose_request {
-            self.after(out, Task::Visit(process, ticket));
+        let out = fate.get(Fault::Late).map_or(out, |late| TIMEOUT + late);
+        let ticket = |fate| Box::new(Ticket { visit: visit.clone(), errand, attempt, back, fate });
+        let copy = fate.get(Fault::Duplicate).map(|gap| (out + gap, ticket(Fate::only(Fault::LostAck))));
+        if !fate.has(Fault::LostRequest) {
+            self.after(out, Task::Visit(process, ticket(fate)));
         }
         // The copy goes to another process, where there is one.
         copy.into_iter().for_each(|(out, copy)| self.after(out, Task::Visit((process + 1) % self.nodes.len(), copy)));
     }
 
-    pub(super) fn visit(&mut self, process: usize, mut ticket: Ticket) {
+    pub(super) fn visit(&mut self, process: usize, mut ticket: Box<Ticket>) {
         let Some(life) = self.life_of(process) else { return self.hang_up(&ticket) };
-        if let Some(down_for) = ticket.fate.crash_before {
+        if let Some(down_for) = ticket.fate.get(Fault::CrashBefore) {
             self.crash(life, down_for);
             return self.hang_up(&ticket);
         }
-        if let Some(period) = ticket.fate.pause_before.take() {
+        if let Some(period) = ticket.fate.take(Fault::PauseBefore) {
             self.freeze(life, period);
             return self.after(period, Task::Visit(process, ticket));
         }
@@ -115,33 +112,33 @@ impl Simulation<'_> {
         let Some(live) = self.live(life) else { return };
         live.serving.insert(id, ticket);
         let (runtime, link) = (live.runtime.clone(), live.link.clone());
-        let handler = AssertUnwindSafe(serve(runtime, visit)).catch_unwind().map(move |served| match served {
+        let handler = AssertUnwindSafe(Box::pin(serve(runtime, visit))).catch_unwind().map(move |served| match served {
             Ok(reply) => link.tell(Call::Served(id, reply)),
             Err(_) => link.tell(Call::ActorFailed("request", "it panicked".into())),
         });
-        self.run_process(life, || drop(tokio::spawn(Box::pin(handler))));
+        self.run_process(life, || drop(tokio::spawn(handler)));
     }
 
     pub(super) fn served(&mut self, life: Life, id: u64, reply: Heard) {
         let Some(ticket) = self.live(life).and_then(|live| live.serving.remove(&id)) else { return };
         self.emit(Some(life), Event::Replied { visit: ticket.visit.clone(), reply: reply.clone() });
-        let Ticket { errand, attempt, back, fate, .. } = ticket;
-        if let Some(down_for) = fate.crash_after {
+        let Ticket { errand, attempt, back, ref fate, .. } = *ticket;
+        if let Some(down_for) = fate.get(Fault::CrashAfter) {
             self.crash(life, down_for);
             return self.hang_up(&ticket);
         }
-        fate.pause_after.into_iter().for_each(|period| self.freeze(life, period));
-        if !fate.lose_ack {
+        fate.get(Fault::PauseAfter).into_iter().for_each(|period| self.freeze(life, period));
+        if !fate.has(Fault::LostAck) {
             self.after(
-                back + fate.pause_after.unwrap_or_default(),
+                back + fate.get(Fault::PauseAfter).unwrap_or_default(),
                 Task::Hear { errand, attempt, heard: Some(Box::new(reply)) },
             );
         }
     }
 
     /// The connection is refused or reset.
-    pub(super) fn hang_up(&mut self, &Ticket { errand, attempt, back, fate, .. }: &Ticket) {
-        if !fate.lose_ack {
+    pub(super) fn hang_up(&mut self, &Ticket { errand, attempt, back, ref fate, .. }: &Ticket) {
+        if !fate.has(Fault::LostAck) {
             self.after(back, Task::Hear { errand, attempt, heard: None });
         }
     }

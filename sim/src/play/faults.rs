@@ -2,7 +2,8 @@
 //! which is why any run can be written down and played again.
 
 use handsim_policy::{CaseId, Period, Window};
-use handsim_scenarios::{Fault, Injection, Point};
+use handsim_scenarios::{Fault, Injection, Point, Site};
+use strum::EnumCount;
 
 use super::{Reached, Simulation, Task};
 use crate::{dice::Dice, event::Event, weather};
@@ -15,26 +16,40 @@ pub struct Scene {
     pub case: Option<CaseId>,
 }
 
-/// A point that has just been reached. Timing is drawn from its dice first and faults after,
-/// so the timing is the same whether or not faults are drawn.
-pub struct Occasion {
-    pub scene: Scene,
-    pub dice: Dice,
-    /// Each name that it answers to, with its count in this step. The most telling is the last.
-    names: Vec<(Point, u32)>,
+/// A point, with the other names that a commit answers to as well.
+pub struct Names {
+    /// The most telling name.
+    pub point: Point,
+    /// A bit for each other `Site`.
+    pub others: u32,
 }
 
-/// What faults do to one request.
-#[derive(Clone, Copy, Default)]
-pub struct Fate {
-    pub lose_request: bool,
-    pub lose_ack: bool,
-    pub late: Option<Period>,
-    pub duplicate: Option<Period>,
-    pub crash_before: Option<Period>,
-    pub crash_after: Option<Period>,
-    pub pause_before: Option<Period>,
-    pub pause_after: Option<Period>,
+/// What faults do to one request, and for how long. Mostly there is none.
+#[derive(Clone, Default)]
+pub struct Fate(Vec<(Fault, Period)>);
+
+impl Fate {
+    pub fn only(fault: Fault) -> Self {
+        Self(vec![(fault, Period::ZERO)])
+    }
+
+    pub fn get(&self, fault: Fault) -> Option<Period> {
+        self.0.iter().find(|(struck, _)| *struck == fault).map(|(_, lasts)| *lasts)
+    }
+
+    pub fn has(&self, fault: Fault) -> bool {
+        self.get(fault).is_some()
+    }
+
+    pub fn take(&mut self, fault: Fault) -> Option<Period> {
+        self.get(fault).inspect(|_| self.0.retain(|(struck, _)| *struck != fault))
+    }
+}
+
+impl<T: Into<Point>> From<T> for Names {
+    fn from(point: T) -> Self {
+        Self { point: point.into(), others: 0 }
+    }
 }
 
 impl Simulation<'_> {
@@ -42,39 +57,44 @@ impl Simulation<'_> {
         Scene { process, case, story: case.and_then(|case| self.cases.get(&case)).map(|(story, _)| *story) }
     }
 
-    pub(super) fn reach(&mut self, scene: Scene, points: Vec<Point>) -> Occasion {
-        let Some(teller) = scene.story.map(|story| &mut self.tellers[story]) else {
-            return Occasion { scene, dice: Dice::new(self.seed, scene.process as u64), names: Vec::new() };
-        };
-        let names: Vec<_> =
-            points.into_iter().map(|point| (teller.count(&point), point)).map(|(nth, it)| (it, nth)).collect();
-        // Keyed by the point's name and not its place in an enum, which a later version may change.
-        let name = names.last().map(|(point, nth)| match point {
-            Point::Fixed(site) => (<&str>::from(site), *nth),
-            Point::Model(agent) => (&**agent, *nth),
-            Point::Tool(tool) => (&**tool, *nth),
+    /// Counts a point and sets the dice for it. Timing is drawn from them first and faults after,
+    /// so the timing is the same whether or not faults are drawn.
+    pub(super) fn reach(&mut self, scene: Scene, names: &Names) {
+        let purpose = scene.story.map_or(scene.process as u64, |story| {
+            let teller = &mut self.tellers[story];
+            // Keyed by the point's name and not its place in an enum, which a later version may change.
+            let name = match &names.point {
+                Point::Fixed(site) => site.into(),
+                Point::Model(agent) => &**agent,
+                Point::Tool(tool) => &**tool,
+            };
+            let nth = teller.counts.add(names);
+            self.keys.digest(teller.step_key, &(name, nth))
         });
-        Occasion { scene, dice: Dice::new(self.seed, self.keys.digest(teller.step_key, &name)), names }
+        self.dice = Dice::new(self.seed, purpose);
     }
 
-    pub(super) fn strike(&mut self, Occasion { scene, mut dice, names }: Occasion, repeatable: bool) -> Fate {
+    /// Lets faults strike at the point that has just been reached.
+    pub(super) fn strike(&mut self, scene: Scene, names: &Names, repeatable: bool) -> Fate {
         let mut fate = Fate::default();
-        let (Some(story), Some((point, nth))) = (scene.story, names.last()) else { return fate };
-        let teller = &mut self.tellers[story];
         // A story's faults stop with its last step.
-        if teller.step > teller.story.steps.len() {
-            return fate;
-        }
+        let Some(story) = scene.story.filter(|story| self.tellers[*story].current_step().is_some()) else { return fate };
+        let (teller, point) = (&mut self.tellers[story], &names.point);
+        let nth = teller.counts.of(point);
         if self.plan.traced {
             let (story, step, point) = (teller.story.name.clone(), teller.step, point.clone());
-            self.reached.push(Reached { story, step, point, nth: *nth, repeatable });
+            self.reached.push(Reached { story, step, point, nth, repeatable });
         }
-        let mut strikes = teller.pinned(&names, repeatable);
-        strikes.extend(self.weather.as_mut().and_then(|weather| weather.strike(&mut dice, point, *nth, repeatable)));
-        strikes.into_iter().for_each(|injection| self.inflict(injection, scene, story, &mut fate));
+        for injection in teller.pinned(names, repeatable) {
+            self.inflict(injection, scene, story, &mut fate);
+        }
+        if let Some(injection) = self.weather.as_mut().and_then(|it| it.strike(&mut self.dice, point, nth, repeatable)) {
+            self.inflict(injection, scene, story, &mut fate);
+        }
         fate
     }
 
+    #[cold]
     fn inflict(&mut self, mut injection: Injection, scene: Scene, story: usize, fate: &mut Fate) {
         let teller = &self.tellers[story];
         (injection.story, injection.step) = (Some(teller.story.name.clone()), Some(teller.step));
@@ -84,14 +104,7 @@ impl Simulation<'_> {
         let event = Event::Fault { injection: injection.clone(), user: user.clone(), case: scene.case };
         self.emit(self.life_of(scene.process), event);
         match injection.fault {
-            Fault::LostRequest => fate.lose_request = true,
-            Fault::LostAck => fate.lose_ack = true,
-            Fault::Late => fate.late = lasts,
-            Fault::Duplicate => fate.duplicate = lasts,
-            Fault::CrashBefore => fate.crash_before = lasts,
-            Fault::CrashAfter => fate.crash_after = lasts,
-            Fault::PauseBefore => fate.pause_before = lasts,
-            Fault::PauseAfter => fate.pause_after = lasts,
+            fault if fault.acts_on_request() => fate.0.push((fault, lasts.unwrap_or_default())),
             Fault::EligibilityExpiry => {
                 let from = self.now() + injection.after;
                 self.eligibility.expire(&user, Window { from, until: from + lasts.unwrap_or(Period::LIMIT) });
@@ -113,4 +126,45 @@ impl Simulation<'_> {
 pub fn lies_in_wait(fault: Fault) -> bool {
     use Fault::*;
     matches!(fault, ActorCrash | LostNotification | EligibilityMismatch | ModelDrift | RogueModel)
+}
+
+/// How many times a step has reached each point.
+#[derive(Default)]
+pub struct Counts {
+    sites: [u32; Site::COUNT],
+    named: Vec<(Point, u32)>,
+}
+
+impl Counts {
+    /// Returns the count of the most telling name.
+    fn add(&mut self, names: &Names) -> u32 {
+        if names.others != 0 {
+            (0..).zip(&mut self.sites).for_each(|(site, count)| *count += names.others >> site & 1);
+        }
+        let count = match &names.point {
+            Point::Fixed(site) => &mut self.sites[*site as usize],
+            point => match self.named.iter().position(|(known, _)| known == point) {
+                Some(index) => &mut self.named[index].1,
+                None => {
+                    self.named.push((point.clone(), 1));
+                    return 1;
+                }
+            },
+        };
+        *count += 1;
+        *count
+    }
+
+    pub fn of(&self, point: &Point) -> u32 {
+        match point {
+            Point::Fixed(site) => self.sites[*site as usize],
+            _ => self.named.iter().find(|(known, _)| known == point).map_or(0, |(_, count)| *count),
+        }
+    }
+}
+
+impl Names {
+    pub fn include(&self, point: &Point) -> bool {
+        self.point == *point || matches!(point, Point::Fixed(site) if self.others >> *site as u32 & 1 == 1)
+    }
 }

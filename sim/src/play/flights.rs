@@ -7,10 +7,9 @@ use handsim_scenarios::{Fault, Point, Site};
 
 use super::{
     Simulation, Task,
-    faults::{Fate, Scene},
+    faults::{Fate, Names, Scene},
 };
 use crate::{
-    dice::Dice,
     event::{Awaited, Event, Life, StoreCall},
     kernel::Responder,
     ports::{Remote, Reply},
@@ -66,33 +65,36 @@ struct Trip {
 
 impl Simulation<'_> {
     pub(super) fn launch(&mut self, from: Life, remote: Remote, responder: Responder<Reply>) {
-        let (scene, points) = self.locate(from, &remote);
-        let mut occasion = self.reach(scene, points);
-        let trip = self.trip(&remote, &mut occasion.dice);
-        let fate = self.strike(occasion, self.is_repeatable(&remote));
-        if let Some(down_for) = fate.crash_before {
+        let (scene, names) = self.locate(from, &remote);
+        self.reach(scene, &names);
+        let trip = self.trip(&remote);
+        let fate = self.strike(scene, &names, self.is_repeatable(&remote));
+        if let Some(down_for) = fate.get(Fault::CrashBefore) {
             return self.crash(from, down_for);
         }
         let panics = is_made_by_an_actor(&remote).then(|| self.disarm(scene, Fault::ActorCrash)).flatten();
-        let leaves = self.now() + fate.pause_before.unwrap_or_default();
+        let (pause, late, gap) = (fate.get(Fault::PauseBefore), fate.get(Fault::Late), fate.get(Fault::Duplicate));
+        // An actor may die before its request leaves (odd forms), or after (even ones).
+        let never_arrives = fate.has(Fault::LostRequest) || panics.is_some_and(|form| form % 2 == 1);
+        let unanswered = never_arrives || late.is_some();
+        let waits = if unanswered || fate.has(Fault::LostAck) { trip.timeout } else { trip.work.min(trip.timeout) };
+
+        let leaves = self.now() + pause.unwrap_or_default();
         let (arrives, deadline) = (leaves + trip.out, leaves + trip.timeout);
         let (refusal_at, reply_at) = (arrives + trip.back, arrives + trip.work + trip.back);
-        let caller = Caller { responder, refusal_at, reply_at, deadline, panics: panics.is_some() };
-        let mut flight =
-            Flight { from, remote, scene, fate, caller: Some(caller), whims: Whims::default(), mismatch: None };
-        let lost = fate.lose_request || fate.lose_ack || fate.late.is_some();
-        self.announce(&mut flight, if lost { trip.timeout } else { trip.work.min(trip.timeout) });
-        fate.pause_before.into_iter().for_each(|period| self.freeze(from, period));
-
-        let arrives = fate.late.map_or(arrives, |late| deadline + late);
-        let copy = fate.duplicate.map(|gap| (arrives + gap, flight.copy()));
-        // An actor may die before its request leaves (odd forms), or after (even ones).
-        let never_arrives = fate.lose_request || panics.is_some_and(|form| form % 2 == 1);
-        if never_arrives || fate.late.is_some() {
+        let caller = Some(Caller { responder, refusal_at, reply_at, deadline, panics: panics.is_some() });
+        let mut flight = Box::new(Flight { from, remote, scene, fate, caller, whims: Whims::default(), mismatch: None });
+        self.announce(&mut flight, waits);
+        pause.into_iter().for_each(|period| self.freeze(from, period));
+        if unanswered {
             self.reply(&mut flight, Answer::Silence);
         }
-        let original = (!never_arrives).then_some((arrives, flight));
-        original.into_iter().chain(copy).for_each(|(at, flight)| self.schedule(at, Box::new(flight)));
+        let arrives = late.map_or(arrives, |late| deadline + late);
+        let copy = gap.map(|gap| (arrives + gap, flight.copy()));
+        if !never_arrives {
+            self.schedule(arrives, flight);
+        }
+        copy.into_iter().for_each(|(at, copy)| self.schedule(at, copy));
     }
 
     fn announce(&mut self, flight: &mut Flight, waits: Period) {
@@ -121,10 +123,10 @@ impl Simulation<'_> {
         }
     }
 
-    pub(super) fn arrive(&mut self, flight: Box<Flight>) {
+    pub(super) fn arrive(&mut self, mut flight: Box<Flight>) {
         let (by, now) = (Some(flight.from), self.now());
         let reply = match &flight.remote {
-            Remote::Store(_) => return self.call_store(flight),
+            Remote::Store(_) => return self.call_store(&mut flight),
             Remote::Model(input) => Some(self.ask_model(by, input, flight.whims)),
             Remote::Tool(dispatch) => {
                 let (reply, effect) = self.suppliers.receive(dispatch, now);
@@ -136,7 +138,7 @@ impl Simulation<'_> {
                 Reply::Eligibility(answer)
             }),
         };
-        self.land(*flight, reply.map_or(Answer::Refused, Answer::Reply));
+        self.land(&mut flight, reply.map_or(Answer::Refused, Answer::Reply));
     }
 
     fn ask_model(&mut self, by: Option<Life>, input: &Arc<ModelInput>, whims: Whims) -> Reply {
@@ -151,13 +153,13 @@ impl Simulation<'_> {
     }
 
     /// The call has had its effect. What is left is the way back.
-    pub(super) fn land(&mut self, mut flight: Flight, answer: Answer) {
-        if let Some(down_for) = flight.fate.crash_after {
+    pub(super) fn land(&mut self, flight: &mut Flight, answer: Answer) {
+        if let Some(down_for) = flight.fate.get(Fault::CrashAfter) {
             return self.crash(flight.from, down_for);
         }
-        flight.fate.pause_after.into_iter().for_each(|period| self.freeze(flight.from, period));
-        let answer = if flight.fate.lose_ack { Answer::Silence } else { answer };
-        self.reply(&mut flight, answer);
+        flight.fate.get(Fault::PauseAfter).into_iter().for_each(|period| self.freeze(flight.from, period));
+        let answer = if flight.fate.has(Fault::LostAck) { Answer::Silence } else { answer };
+        self.reply(flight, answer);
     }
 
     fn reply(&mut self, flight: &mut Flight, answer: Answer) {
@@ -184,7 +186,7 @@ impl Simulation<'_> {
         self.run_process(to, || drop(responder.send(reply)));
     }
 
-    fn locate(&self, from: Life, remote: &Remote) -> (Scene, Vec<Point>) {
+    fn locate(&self, from: Life, remote: &Remote) -> (Scene, Names) {
         let of_run = |run| self.judge.ledger.runs.get(run).map(|run| run.case);
         let (case, point): (Option<CaseId>, _) = match remote {
             Remote::Store(call) => return self.locate_store_call(from, call),
@@ -192,10 +194,11 @@ impl Simulation<'_> {
             Remote::Tool(dispatch) => (of_run(&dispatch.action.run), Point::Tool(dispatch.call.tool.clone())),
             Remote::Eligibility(query) => (Some(query.case), Site::Eligibility.into()),
         };
-        (self.scene_of(from.process, case), vec![point])
+        (self.scene_of(from.process, case), point.into())
     }
 
-    fn trip(&self, remote: &Remote, dice: &mut Dice) -> Trip {
+    fn trip(&mut self, remote: &Remote) -> Trip {
+        let dice = &mut self.dice;
         let mut leg = || dice.between(Period(100), Period::millis(2));
         let (out, back) = (leg(), leg());
         let mut lasts = |shortest, longest| dice.between(Period::millis(shortest), Period::millis(longest));
@@ -221,8 +224,8 @@ impl Simulation<'_> {
 }
 
 impl Flight {
-    fn copy(&self) -> Self {
-        Self { remote: self.remote.clone(), fate: Fate::default(), caller: None, ..*self }
+    fn copy(&self) -> Box<Self> {
+        Box::new(Self { remote: self.remote.clone(), fate: Fate::default(), caller: None, ..*self })
     }
 
     fn awaited(&self) -> Awaited {

@@ -40,7 +40,8 @@ use crate::{
     event::{Event, Life, StoreCall, StoreReply},
     hash::Digester,
     judge::Judge,
-    kernel::Queue,
+    kernel::{Outgoing, Queue},
+    ports::{Call, Reply},
     weather::Weather,
     world::{DeploymentCache, Deployments, EligibilityDesk, Suppliers},
 };
@@ -82,6 +83,8 @@ struct Simulation<'a> {
 
     seed: u64,
     keys: Digester,
+    /// Set anew at each point.
+    dice: Dice,
     /// The seed, when it delays actors between messages.
     jitter: Option<u64>,
     /// Only a seeded run draws its faults.
@@ -93,6 +96,8 @@ struct Simulation<'a> {
 
     nodes: Vec<Node>,
     lives: u32,
+    /// Empty between uses. It is kept for its capacity.
+    calls: Vec<Outgoing<Call, Reply>>,
     /// By when they are due at the store.
     commits_in_flight: BTreeMap<(Time, u64), Box<Flight>>,
     store_down_until: Time,
@@ -120,7 +125,7 @@ enum Task {
     /// A step's `wait` is over.
     Resume(usize),
     Send(u64),
-    Visit(usize, Ticket),
+    Visit(usize, Box<Ticket>),
     Hear {
         errand: u64,
         attempt: u32,
@@ -183,6 +188,8 @@ impl<'a> Simulation<'a> {
             serial: 0,
             tellers: Teller::cast(scenario, plan, &mut keys),
             keys,
+            dice: timing,
+            calls: Vec::new(),
             errands: FxHashMap::default(),
             cases: FxHashMap::default(),
             conversations: FxHashMap::default(),

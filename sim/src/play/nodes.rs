@@ -26,7 +26,7 @@ pub struct Live {
     pub runtime: Runtime,
     pub link: Arc<Link<Call, Reply>>,
     /// The clients' requests that it has not answered yet.
-    pub serving: BTreeMap<u64, Ticket>,
+    pub serving: BTreeMap<u64, Box<Ticket>>,
     pub watch: Watch,
     process: Process<Call, Reply>,
     frozen_until: Option<Time>,
@@ -59,12 +59,12 @@ impl Simulation<'_> {
     }
 
     pub(super) fn run_process(&mut self, life: Life, stimulus: impl FnOnce()) {
-        let (mut calls, now) = (Vec::new(), self.now());
+        let (mut calls, now) = (std::mem::take(&mut self.calls), self.now());
         let Some(live) = self.live(life) else { return };
         crate::logs::inside(life, now, || live.process.run(stimulus, &mut calls));
-        for (call, responder) in calls {
+        for (call, responder) in calls.drain(..) {
             if self.live(life).is_none() {
-                return;
+                break;
             }
             match call {
                 Call::Remote(remote) => self.launch(life, remote, responder),
@@ -80,6 +80,7 @@ impl Simulation<'_> {
                 }
             }
         }
+        self.calls = calls;
     }
 
     /// How long a period really lasts when this process times it.

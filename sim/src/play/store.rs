@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use handsim_policy::{CaseId, Commit, Outcome, Period, Row, RunId, RunState, Time};
-use handsim_scenarios::{Fault, Point, Site};
+use handsim_scenarios::{Fault, Site};
 use handsim_storage::{Query, StoreError};
 
 use super::{
     Simulation,
-    faults::Scene,
+    faults::{Names, Scene},
     flights::{Answer, Flight},
 };
 use crate::{
@@ -23,7 +23,7 @@ const OVERLAP_SAME_CASE: Period = Period::millis(5);
 const OVERLAP_ANY_CASE: Period = Period(100);
 
 impl Simulation<'_> {
-    pub(super) fn locate_store_call(&self, from: Life, call: &StoreCall) -> (Scene, Vec<Point>) {
+    pub(super) fn locate_store_call(&self, from: Life, call: &StoreCall) -> (Scene, Names) {
         let ledger = &self.judge.ledger;
         let of_run = |run: RunId| Some(ledger.runs.get(&run).map_or(CaseId(run.0), |run| run.case));
         let (case, conversation, site) = match call {
@@ -50,18 +50,18 @@ impl Simulation<'_> {
         };
         let mut scene = self.scene_of(from.process, case);
         scene.story = scene.story.or_else(|| self.conversations.get(&conversation?).copied());
-        (scene, vec![site.into()])
+        (scene, site.into())
     }
 
-    pub(super) fn call_store(&mut self, flight: Box<Flight>) {
+    pub(super) fn call_store(&mut self, flight: &mut Flight) {
         let Remote::Store(call) = &flight.remote else { return };
-        if let Some(failure) = self.cut_off(&flight) {
-            return self.land(*flight, failure);
+        if let Some(failure) = self.cut_off(flight) {
+            return self.land(flight, failure);
         }
         match self.backend.call(call) {
             Ok(reply) => {
-                self.record(&flight, &reply, None);
-                self.land(*flight, Answer::Reply(Reply::Store(reply)));
+                self.record(flight, &reply, None);
+                self.land(flight, Answer::Reply(Reply::Store(reply)));
             }
             Err(error) => self.error = Some(error),
         }
@@ -69,20 +69,20 @@ impl Simulation<'_> {
 
     pub(super) fn arrive_commit(&mut self, key: (Time, u64)) {
         // It is gone if it has already overlapped an earlier one.
-        let Some(first) = self.commits_in_flight.remove(&key) else { return };
+        let Some(mut first) = self.commits_in_flight.remove(&key) else { return };
         let (now, case) = (self.now(), first.scene.case);
         let due_soon = self.commits_in_flight.iter().take_while(|((at, _), _)| *at <= now + OVERLAP_SAME_CASE);
         let mut rivals = due_soon.filter(|((at, _), rival)| rival.scene.case == case || *at <= now + OVERLAP_ANY_CASE);
         let rival = rivals.find(|(_, rival)| self.cut_off(rival).is_none()).filter(|_| self.cut_off(&first).is_none());
-        let Some(second) = rival.map(|(key, _)| *key).and_then(|key| self.commits_in_flight.remove(&key)) else {
-            return self.call_store(first);
+        let Some(mut second) = rival.map(|(key, _)| *key).and_then(|key| self.commits_in_flight.remove(&key)) else {
+            return self.call_store(&mut first);
         };
         match self.backend.overlap(commit_of(&first), commit_of(&second)) {
             Ok([held, overlapped]) => {
                 self.record(&first, &held, None);
                 self.record(&second, &overlapped, case);
-                self.land(*first, Answer::Reply(Reply::Store(held)));
-                self.land(*second, Answer::Reply(Reply::Store(overlapped)));
+                self.land(&mut first, Answer::Reply(Reply::Store(held)));
+                self.land(&mut second, Answer::Reply(Reply::Store(overlapped)));
             }
             Err(error) => self.error = Some(error),
         }
@@ -97,7 +97,7 @@ impl Simulation<'_> {
 
     fn record(&mut self, flight: &Flight, reply: &Result<StoreReply, StoreError>, overlaps: Option<CaseId>) {
         let Remote::Store(call) = &flight.remote else { return };
-        let passage = Passage { late: flight.fate.late.is_some(), overlaps };
+        let passage = Passage { late: flight.fate.has(Fault::Late), overlaps };
         let event = Event::Store { call: call.clone(), reply: reply.clone(), passage };
         let is_new = |commit: &Commit| !self.judge.ledger.commits.contains_key(&commit.id);
         let stored = event.commit().is_some_and(|(commit, receipt)| receipt.refusal.is_none() && is_new(commit));
@@ -125,8 +125,8 @@ fn commit_of(flight: &Flight) -> &Arc<Commit> {
     }
 }
 
-/// Each name that a commit answers to, the most telling last.
-fn points(commit: &Commit) -> Vec<Point> {
+/// Each name that a commit answers to. Sites are ordered so that the last is the most telling.
+fn points(commit: &Commit) -> Names {
     let author = Stored::new(commit, None).author;
     let site = |row: &Row| match row {
         Row::Run(record) => Some(if record.source.is_some() { Site::StoreHandoff } else { Site::StoreSubmit }),
@@ -142,8 +142,7 @@ fn points(commit: &Commit) -> Vec<Point> {
         Row::State { state: RunState::Failed(_), .. } => Some(Site::StoreFail),
         _ => None,
     };
-    let mut sites: Vec<Site> = commit.change.rows.iter().filter_map(site).collect();
-    sites.sort_unstable();
-    sites.dedup();
-    sites.into_iter().map(Point::Fixed).collect()
+    let sites = commit.change.rows.iter().filter_map(site);
+    let last = sites.clone().max().unwrap_or(Site::StoreResult);
+    Names { point: last.into(), others: sites.filter(|site| *site != last).fold(0, |bits, site| bits | 1 << site as u32) }
 }

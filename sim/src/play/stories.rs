@@ -45,11 +45,12 @@ impl<'a> Simulation<'a> {
         };
         let event = Event::Step { story: teller.story.name.clone(), step: teller.step, verb: step.verb.name() };
         self.emit(None, event);
-        let mut occasion = self.reach(Scene { process: 0, story: Some(story), case: None }, vec![Site::Step.into()]);
-        occasion.scene.process = occasion.dice.below(self.nodes.len() as u64) as usize;
-        let peek = (occasion.dice.one_in(4), occasion.dice.between(Period::ZERO, Period::millis(600)));
-        self.tellers[story].peek = (peek.0 && self.plan.seed.is_some()).then_some(peek.1);
-        self.strike(occasion, false);
+        let (mut scene, names) = (Scene { process: 0, story: Some(story), case: None }, Site::Step.into());
+        self.reach(scene, &names);
+        scene.process = self.dice.below(self.nodes.len() as u64) as usize;
+        let (peeks, after) = (self.dice.one_in(4), self.dice.between(Period::ZERO, Period::millis(600)));
+        self.tellers[story].peek = (peeks && self.plan.seed.is_some()).then_some(after);
+        self.strike(scene, &names, false);
         self.act(story, step);
         self.advance(story);
     }

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use handsim_policy::{
     AgentName, Caller, CaseId, CaseStatus, ConversationId, InteractionId, Period, Reason, Request, Text,
 };
-use handsim_scenarios::{Fault, Injection, Point, Scenario, Step, Story, Verb};
+use handsim_scenarios::{Fault, Injection, Scenario, Step, Story, Verb};
 use rustc_hash::FxHashMap;
 
-use super::Plan;
+use super::{Plan, faults::{Counts, Names}};
 use crate::hash::Digester;
 
 pub struct Teller<'a> {
@@ -28,6 +28,7 @@ pub struct Teller<'a> {
     pub peek: Option<Period>,
     /// Faults that lie in wait, with their variants.
     pub armed: Vec<(Fault, u32)>,
+    pub counts: Counts,
 
     pub conversation: Option<ConversationId>,
     pub conversations: Vec<(ConversationId, AgentName)>,
@@ -41,7 +42,6 @@ pub struct Teller<'a> {
     next_step_key: u64,
     /// How many steps have read alike so far.
     likenesses: FxHashMap<u64, u32>,
-    counts: Vec<(Point, u32)>,
     pins: BTreeMap<usize, Vec<Pin>>,
 }
 
@@ -90,7 +90,7 @@ impl<'a> Teller<'a> {
             story_key: keys.digest(0, &story.name.as_str()),
             next_step_key: 0,
             likenesses: FxHashMap::default(),
-            counts: Vec::new(),
+            counts: Counts::default(),
             pins: BTreeMap::new(),
         }
     }
@@ -116,32 +116,22 @@ impl<'a> Teller<'a> {
     pub fn enter_next_step(&mut self) -> Option<&'a Step> {
         (self.step, self.step_key) = (self.step + 1, self.next_step_key);
         (self.focus, self.rejected) = (self.latest, None);
-        self.counts.clear();
+        self.counts = Counts::default();
         self.acting = self.current_step().is_some();
         self.current_step()
     }
 
-    /// How many times this step has now reached the point.
-    pub fn count(&mut self, point: &Point) -> u32 {
-        let index = self.counts.iter().position(|(known, _)| known == point).unwrap_or_else(|| {
-            self.counts.push((point.clone(), 0));
-            self.counts.len() - 1
-        });
-        self.counts[index].1 += 1;
-        self.counts[index].1
-    }
-
     /// The pinned faults that strike here, each as the single fault that it is this time.
-    pub fn pinned(&mut self, names: &[(Point, u32)], repeatable: bool) -> Vec<Injection> {
-        let pins = self.pins.get_mut(&self.step).into_iter().flatten();
-        let strikes = pins.filter(|pin| repeatable || pin.injection.fault != Fault::Duplicate).filter_map(|pin| {
-            let it = &pin.injection;
-            let (_, nth) =
-                names.iter().find(|(point, nth)| *point == it.at && (*nth == it.nth || (it.every && *nth > it.nth)))?;
-            pin.fired = true;
-            Some(Injection { nth: *nth, every: false, ..it.clone() })
-        });
-        strikes.collect()
+    pub fn pinned(&mut self, names: &Names, repeatable: bool) -> Vec<Injection> {
+        let mut strikes = Vec::new();
+        for Pin { injection: it, fired, .. } in self.pins.get_mut(&self.step).into_iter().flatten() {
+            let nth = self.counts.of(&it.at);
+            if names.include(&it.at) && (nth == it.nth || (it.every && nth > it.nth)) && (repeatable || it.fault != Fault::Duplicate) {
+                *fired = true;
+                strikes.push(Injection { nth, every: false, ..it.clone() });
+            }
+        }
+        strikes
     }
 
     /// An `inject` of this step that has not fired.
