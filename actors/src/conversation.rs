@@ -3,9 +3,7 @@
 
 use std::sync::Arc;
 
-use handsim_policy::{
-    Asked, Caller, CaseStatus, Change, Decision, Exchange, Reason, Request, Row, RunState, Snapshot,
-};
+use handsim_policy::{Asked, Caller, CaseStatus, Change, Decision, Exchange, Reason, Request, Row, RunState, Snapshot};
 use handsim_storage::{Page, Query, StoreError};
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::sync::oneshot::Sender;
@@ -55,11 +53,20 @@ impl Actor for ConversationActor {
     type State = (Arc<Process>, Tasks<ConversationMessage>);
     type Arguments = Arc<Process>;
 
-    async fn pre_start(&self, myself: ActorRef<Self::Msg>, process: Arc<Process>) -> Result<Self::State, ActorProcessingErr> {
+    async fn pre_start(
+        &self,
+        myself: ActorRef<Self::Msg>,
+        process: Arc<Process>,
+    ) -> Result<Self::State, ActorProcessingErr> {
         Ok((process, Tasks::new(myself)))
     }
 
-    async fn handle(&self, myself: ActorRef<Self::Msg>, message: Self::Msg, state: &mut Self::State) -> Result<(), ActorProcessingErr> {
+    async fn handle(
+        &self,
+        myself: ActorRef<Self::Msg>,
+        message: Self::Msg,
+        state: &mut Self::State,
+    ) -> Result<(), ActorProcessingErr> {
         let (process, tasks) = state;
         match message {
             ConversationMessage::Job(job) => {

@@ -4,7 +4,8 @@
 use std::sync::Arc;
 
 use handsim_policy::{
-    ActionId, CaseId, Change, HISTORY_LIMIT, Lease, Outcome, Period, Refusal, Row, Snapshot, Step, Work, abandon,
+    ActionId, CaseId, Change, Exchange, HISTORY_LIMIT, Lease, Outcome, Period, Refusal, Row, Snapshot, Step, Work,
+    abandon,
 };
 use handsim_storage::{Page, Query, StoreError};
 use ractor::{Actor, ActorProcessingErr, ActorRef};
@@ -41,6 +42,8 @@ pub(crate) struct Driver {
     snapshot: Option<Snapshot>,
     verified: bool,
     work: Work,
+    /// The Conversation before this Run's message, once it has been read.
+    history: Option<Vec<Exchange>>,
     span: tracing::Span,
 }
 
@@ -61,10 +64,23 @@ impl Actor for RunActor {
     ) -> Result<Box<Driver>, ActorProcessingErr> {
         let Start { case, lease, snapshot, .. } = *start;
         let span = tracing::error_span!("run", id = %lease.run, epoch = lease.epoch);
-        Ok(Box::new(Driver { process, case, lease, verified: snapshot.is_some(), snapshot, work: Work::default(), span }))
+        Ok(Box::new(Driver {
+            process,
+            case,
+            lease,
+            verified: snapshot.is_some(),
+            snapshot,
+            work: Work::default(),
+            history: None,
+            span,
+        }))
     }
 
-    async fn post_start(&self, myself: ActorRef<Self::Msg>, driver: &mut Box<Driver>) -> Result<(), ActorProcessingErr> {
+    async fn post_start(
+        &self,
+        myself: ActorRef<Self::Msg>,
+        driver: &mut Box<Driver>,
+    ) -> Result<(), ActorProcessingErr> {
         driver.resume(&myself).await
     }
 
@@ -166,12 +182,11 @@ impl Driver {
         let record = &snapshot.driven().latest().record;
         let ports = &self.process.ports;
         let page = Page { conversation: record.conversation.id, before: Some(record.id), limit: HISTORY_LIMIT };
-        let history = match record.source {
-            // A handoff's message is the first of its Conversation.
-            Some(_) => Vec::new(),
-            None => self.process.persist(Patience::Long, || ports.store.history(page)).await?,
-        };
-        let input = Arc::new(ports.rules.input(snapshot, &history));
+        // A handoff's message is the first of its Conversation.
+        if self.history.is_none() && record.source.is_none() {
+            self.history = Some(self.process.persist(Patience::Long, || ports.store.history(page)).await?);
+        }
+        let input = Arc::new(ports.rules.input(snapshot, self.history.as_deref().unwrap_or_default()));
         tracing::debug!(input.turn, "asking the model");
         let actions = ports.model.turn(input.clone()).await;
         self.work.thought(&input, actions);

@@ -89,7 +89,12 @@ impl Actor for Supervisor {
         Ok(())
     }
 
-    async fn handle_supervisor_evt(&self, _: ActorRef<Self::Msg>, event: SupervisionEvent, tree: &mut Box<Tree>) -> Handled {
+    async fn handle_supervisor_evt(
+        &self,
+        _: ActorRef<Self::Msg>,
+        event: SupervisionEvent,
+        tree: &mut Box<Tree>,
+    ) -> Handled {
         let (id, cause) = match event {
             SupervisionEvent::ActorTerminated(child, ..) => (child.get_id(), None),
             SupervisionEvent::ActorFailed(child, cause) => (child.get_id(), Some(cause.to_string())),

@@ -52,7 +52,8 @@ pub enum Refusal {
     OutsideWindow,
 }
 
-#[derive(Clone, Debug, PartialEq, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Hash, Serialize, strum::EnumDiscriminants)]
+#[strum_discriminants(name(RowKind), derive(strum::EnumCount, strum::VariantArray))]
 #[serde(tag = "row", rename_all = "kebab-case")]
 pub enum Row {
     Conversation(Conversation),

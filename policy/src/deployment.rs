@@ -137,7 +137,10 @@ impl Manifest {
 
     /// Whether it still says what it said when it was made.
     pub fn is_intact(&self) -> bool {
-        *self.intact.0.get_or_init(|| Digest::of_json(&Self { digest: Digest::default(), ..self.clone() }) == self.digest)
+        *self
+            .intact
+            .0
+            .get_or_init(|| Digest::of_json(&Self { digest: Digest::default(), ..self.clone() }) == self.digest)
     }
 }
 

@@ -28,10 +28,17 @@ pub(crate) struct File {
     start: usize,
 }
 
+impl File {
+    /// TOML leaves the line ends inside a multi-line string to the parser, and they must not depend on an editor.
+    fn new(location: Location, text: &str, start: usize) -> Self {
+        Self { location, text: text.replace("\r\n", "\n"), start }
+    }
+}
+
 impl<'a> Document<'a> {
     pub fn new(files: &'a Files, location: Location, text: String) -> Result<Self, LoadError> {
         let mut document = Self { files, root: DeTable::new() };
-        let mut file = files[0].get_or_init(|| File { location, text, start: 0 });
+        let mut file = files[0].get_or_init(|| File::new(location, &text, 0));
         loop {
             let parsed = DeTable::parse(&file.text).map_err(|error| {
                 document.error(file.start + error.span().unwrap_or_default().start, error.message())
@@ -54,7 +61,7 @@ impl<'a> Document<'a> {
             let free = files.get(document.files().count());
             let free = free.ok_or_else(|| failed(format!("`extends` goes past the limit of {EXTENDS_LIMIT} files")))?;
             let text = location.read().map_err(|error| failed(format!("cannot read {location}: {error}")))?;
-            file = free.get_or_init(|| File { location, text, start: file.start + file.text.len() + 1 });
+            file = free.get_or_init(|| File::new(location, &text, file.start + file.text.len() + 1));
         }
     }
 

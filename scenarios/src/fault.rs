@@ -90,7 +90,9 @@ pub enum Point {
 }
 
 /// The points that every deployment has. A commit that does several things answers to each name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumCount, EnumIter, EnumString, IntoStaticStr)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumCount, EnumIter, EnumString, IntoStaticStr,
+)]
 pub enum Site {
     /// The start of the step. It is no request, so only faults in the world can be pinned to it.
     #[strum(serialize = "step")]

@@ -31,7 +31,7 @@ pub struct Scenario {
     /// A failure file has one.
     pub replay: Option<Replay>,
     /// The nearest file that has any part of the deployment: this one, or one that it extends.
-    pub deployment_file: Location,
+    pub(crate) deployment_file: Location,
     /// All of it as written, merged.
     pub(crate) source: Arc<toml::Table>,
 }

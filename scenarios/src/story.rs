@@ -62,6 +62,19 @@ pub struct Say {
     pub model: Arc<Scripts>,
 }
 
+impl Story {
+    /// Each step's `inject`, marked with this story and that step.
+    pub fn injections(&self) -> impl Iterator<Item = Injection> {
+        (1..).zip(&self.steps).flat_map(move |(number, step)| {
+            step.inject.iter().map(move |it| Injection {
+                story: Some(self.name.clone()),
+                step: Some(number),
+                ..it.clone()
+            })
+        })
+    }
+}
+
 impl Verb {
     pub fn name(&self) -> &'static str {
         self.into()

@@ -80,10 +80,14 @@ impl Backend {
     pub(crate) fn call(&self, call: &StoreCall) -> Result<Answer, SimError> {
         let store = self.store();
         answered(match call.clone() {
-            StoreCall::Read(query) => self.wait(store.read(query)).map(StoreReply::Snapshot),
+            StoreCall::Read(query) => {
+                self.wait(store.read(query)).map(|snapshot| StoreReply::Snapshot(snapshot.into()))
+            }
             StoreCall::History(page) => self.wait(store.history(page)).map(StoreReply::History),
             StoreCall::Claimable(limit) => self.wait(store.claimable(limit)).map(StoreReply::Claimable),
-            StoreCall::Open(conversation) => self.wait(store.open(conversation)).map(StoreReply::Opened),
+            StoreCall::Open(conversation) => {
+                self.wait(store.open(*conversation)).map(|opened| StoreReply::Opened(opened.into()))
+            }
             StoreCall::Commit(commit) => self.wait(store.commit(commit)).map(StoreReply::Receipt),
             StoreCall::Renew(leases, period) => self.wait(store.renew(leases, period)).map(StoreReply::Renewed),
         })

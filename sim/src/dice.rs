@@ -1,25 +1,44 @@
 //! Seeded choices. Each is keyed by what it is for and not drawn from one long stream,
 //! so taking a fault, a step or a story away leaves the others where they were.
 
+use std::hash::Hash;
+
 use handsim_policy::Period;
 use rand_chacha::{
     ChaCha8Rng,
     rand_core::{Rng, SeedableRng},
 };
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-pub struct Dice(ChaCha8Rng);
+use crate::hash::digest;
 
-impl Dice {
-    pub fn new(seed: u64, purpose: u64) -> Self {
-        let mut key = [0; 32];
-        key[..8].copy_from_slice(&seed.to_le_bytes());
-        key[8..16].copy_from_slice(&purpose.to_le_bytes());
-        Self(ChaCha8Rng::from_seed(key))
+/// What ChaCha makes of a seed's number, so that neighbouring seeds have nothing in common. From it
+/// the dice for every purpose are made.
+#[derive(Clone, Copy)]
+pub struct Seed(u64);
+
+/// A counter under a keyed hash. A generator for each purpose would cost more than the call that it is about.
+pub struct Dice {
+    key: u64,
+    throws: u64,
+}
+
+impl Seed {
+    pub fn new(seed: u64) -> Self {
+        Self(ChaCha8Rng::seed_from_u64(seed).next_u64())
     }
 
+    pub fn dice(self, purpose: &impl Hash) -> Dice {
+        Dice { key: digest(self.0, purpose), throws: 0 }
+    }
+}
+
+impl Dice {
     /// In integers only, so that no platform rounds differently.
     pub fn below(&mut self, bound: u64) -> u64 {
-        ((u128::from(self.0.next_u64()) * u128::from(bound)) >> 64) as u64
+        self.throws += 1;
+        let thrown = xxh3_64_with_seed(&self.throws.to_le_bytes(), self.key);
+        ((u128::from(thrown) * u128::from(bound)) >> 64) as u64
     }
 
     pub fn one_in(&mut self, odds: u64) -> bool {

@@ -1,5 +1,6 @@
 //! The one stream of observations: what the world saw, and what the store stored.
 //! The digest, the invariants, the probes and the trace all read it, and nothing else.
+//! Events and calls are moved about a great deal, so their large parts are boxed.
 
 use std::sync::Arc;
 
@@ -40,7 +41,7 @@ pub enum Event {
         verb: &'static str,
     },
     Fault {
-        injection: Injection,
+        injection: Box<Injection>,
         user: UserName,
         case: Option<CaseId>,
     },
@@ -110,7 +111,7 @@ pub enum Event {
     },
     EligibilityAnswered {
         case: CaseId,
-        answer: EligibilityAnswer,
+        answer: Box<EligibilityAnswer>,
     },
     /// A process gives up waiting.
     Unanswered(Awaited),
@@ -146,7 +147,7 @@ pub enum ClientRequest {
 #[derive(Clone, Debug, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Served {
-    Conversation(Conversation),
+    Conversation(Box<Conversation>),
     Status(CaseStatus),
     History(Vec<Exchange>),
 }
@@ -157,7 +158,7 @@ pub enum StoreCall {
     Read(Query),
     History(Page),
     Claimable(u32),
-    Open(Conversation),
+    Open(Box<Conversation>),
     Commit(Arc<Commit>),
     Renew(Vec<Lease>, Period),
 }
@@ -165,10 +166,10 @@ pub enum StoreCall {
 #[derive(Clone, Debug, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum StoreReply {
-    Snapshot(Snapshot),
+    Snapshot(Arc<Snapshot>),
     History(Vec<Exchange>),
     Claimable(Vec<Claimable>),
-    Opened(Conversation),
+    Opened(Box<Conversation>),
     Receipt(Receipt),
     Renewed(Vec<Lease>),
 }

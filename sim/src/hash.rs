@@ -1,30 +1,65 @@
-//! One hash for digests and for the keys of draws. It is the same in every build on a 64-bit little-endian machine.
+//! One hash for digests and for the keys of draws. It is the same in every build on a little-endian machine.
 
 use std::hash::{Hash, Hasher};
 
 use xxhash_rust::xxh3::xxh3_64;
 
-/// Gathers a value's bytes and hashes them in one go, which is much faster than streaming small pieces.
-#[derive(Default)]
-pub struct Digester {
-    bytes: Vec<u8>,
+/// The first 64 bits of the fractions of the golden ratio and of pi.
+const MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
+const OFFSET: u64 = 0x243f_6a88_85a3_08d3;
+
+/// Continues the hash `so_far` with a value.
+pub fn digest(so_far: u64, value: &impl Hash) -> u64 {
+    let mut hasher = Folder(so_far);
+    value.hash(&mut hasher);
+    hasher.finish()
 }
 
-impl Digester {
-    pub fn digest(&mut self, seed: u64, value: &impl Hash) -> u64 {
-        self.bytes.clear();
-        (seed, value).hash(self);
-        self.finish()
+/// An event is mostly small numbers, and one multiplication each is much cheaper than gathering them for xxh3,
+/// which takes the texts.
+struct Folder(u64);
+
+impl Hasher for Folder {
+    fn write_u64(&mut self, number: u64) {
+        let product = u128::from(self.0 ^ number ^ OFFSET) * u128::from(MULTIPLIER);
+        self.0 = product as u64 ^ (product >> 64) as u64;
     }
-}
 
-impl Hasher for Digester {
-    #[inline]
+    fn write_u8(&mut self, number: u8) {
+        self.write_u64(number.into());
+    }
+
+    fn write_u32(&mut self, number: u32) {
+        self.write_u64(number.into());
+    }
+
+    fn write_u128(&mut self, number: u128) {
+        self.write_u64(number as u64);
+        self.write_u64((number >> 64) as u64);
+    }
+
+    fn write_usize(&mut self, number: usize) {
+        self.write_u64(number as u64);
+    }
+
+    #[inline(never)]
     fn write(&mut self, bytes: &[u8]) {
-        self.bytes.extend_from_slice(bytes);
+        self.write_u64(xxh3_64(bytes));
     }
 
     fn finish(&self) -> u64 {
-        xxh3_64(&self.bytes)
+        self.0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn order_and_every_small_difference_count() {
+        let triples = (0..40u32).flat_map(|a| (0..40u64).flat_map(move |b| ["", "a", "b"].map(|text| (a, b, text))));
+        let digests: std::collections::BTreeSet<u64> = triples.map(|triple| digest(0, &triple)).collect();
+        assert_eq!(digests.len(), 40 * 40 * 3);
     }
 }

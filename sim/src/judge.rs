@@ -1,13 +1,13 @@
 //! Takes each event once, and gives it to the digest, the probes, the invariants, the ledger and the trace.
 
-use handsim_policy::{CaseId, Time};
+use handsim_policy::{CaseId, RowKind, Time};
 use handsim_scenarios::Always;
 use rustc_hash::FxHashMap;
 use strum::EnumCount;
 
 use crate::{
     event::{Event, Kind, Life, Record},
-    hash::Digester,
+    hash::digest,
     invariants::{self, Inquiry, Invariant, Violation},
     ledger::{Ledger, Stored},
     probes::Probes,
@@ -24,51 +24,60 @@ pub struct Judge<'a> {
     invariants: Vec<Box<dyn Invariant + 'a>>,
     /// For each kind of event, a bit for each invariant that needs it.
     listeners: [u32; Kind::COUNT],
+    row_listeners: [u32; RowKind::COUNT],
     judged: FxHashMap<CaseId, u32>,
-    digester: Digester,
 }
 
 impl<'a> Judge<'a> {
     pub fn new(always: &'a Always, keeps_trace: bool) -> Self {
-        let (invariants, mut listeners) = (invariants::all(always), [0; Kind::COUNT]);
+        let (invariants, mut listeners, mut row_listeners) =
+            (invariants::all(always), [0; Kind::COUNT], [0; RowKind::COUNT]);
         for (index, invariant) in invariants.iter().enumerate() {
             invariant.needs().iter().for_each(|kind| listeners[*kind as usize] |= 1 << index);
+            invariant.needs_rows().iter().for_each(|kind| row_listeners[*kind as usize] |= 1 << index);
         }
         Self {
-            ledger: Ledger::default(),
+            ledger: Ledger::new(),
             probes: Probes::default(),
             digest: 0,
             violation: None,
             trace: keeps_trace.then(Vec::new),
             invariants,
             listeners,
+            row_listeners,
             judged: FxHashMap::default(),
-            digester: Digester::default(),
         }
     }
 
+    #[inline]
     pub fn observe(&mut self, at: Time, by: Option<Life>, event: Event) {
-        let record = Record { number: self.ledger.event + 1, at, by, event };
+        self.take(&Record { number: self.ledger.event + 1, at, by, event });
+    }
+
+    fn take(&mut self, record: &Record) {
+        let Record { at, by, .. } = *record;
         (self.ledger.event, self.ledger.now) = (record.number, at);
-        self.digest = self.digester.digest(self.digest, &record);
-        self.probes.event(&record, &self.ledger);
-        self.ask(self.listeners[Kind::from(&record.event) as usize], |invariant, it| invariant.event(&record, it));
-        self.ledger.observe(&record);
+        self.digest = digest(self.digest, record);
+        self.probes.event(record, &self.ledger);
+        self.ask(self.listeners[Kind::from(&record.event) as usize], |invariant, it| invariant.event(record, it));
+        self.ledger.observe(record);
         if let Some((commit, receipt)) = record.event.commit()
             && *self.ledger.commits.entry(commit.id).or_insert(record.number) == record.number
             && receipt.refusal.is_none()
         {
-            let (stored, everyone) = (Stored::new(commit, by), (1 << self.invariants.len()) - 1);
+            let (stored, mut involved) = (Stored::new(commit, by), 0);
             self.probes.commit(&stored, &self.ledger);
             for row in &commit.change.rows {
-                self.ask(everyone, |invariant, it| invariant.row(row, &stored, it));
+                let listeners = self.row_listeners[RowKind::from(row) as usize];
+                involved |= listeners;
+                self.ask(listeners, |invariant, it| invariant.row(row, &stored, it));
                 self.ledger.enter(row, &stored);
             }
             self.ledger.close(&stored);
-            self.ask(everyone, |invariant, it| invariant.committed(&stored, it));
+            self.ask(involved, |invariant, it| invariant.committed(&stored, it));
         }
         if let Some(trace) = &mut self.trace {
-            trace.push((record, self.digest));
+            trace.push((record.clone(), self.digest));
         }
     }
 

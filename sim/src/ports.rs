@@ -18,7 +18,7 @@ use handsim_storage::{Claimable, ManualClock, Page, Query, Receipt, Store, Store
 use uuid::Uuid;
 
 use crate::{
-    dice::Dice,
+    dice::Seed,
     event::{Life, Served, StoreCall, StoreReply},
     kernel::Link,
 };
@@ -33,7 +33,7 @@ pub enum Call {
     Wait(Period),
     ActorFailed(&'static str, String),
     /// The answer to the client's visit with this number.
-    Served(u64, Result<Served, Reason>),
+    Served(u64, Box<Result<Served, Reason>>),
 }
 
 /// A call that leaves the process, and so can be lost.
@@ -42,14 +42,14 @@ pub enum Remote {
     Store(StoreCall),
     Model(Arc<ModelInput>),
     Tool(Arc<Dispatch>),
-    Eligibility(EligibilityQuery),
+    Eligibility(Box<EligibilityQuery>),
 }
 
 pub enum Reply {
     Store(Result<StoreReply, StoreError>),
     Model(Vec<Action>),
-    Tool(ToolReply),
-    Eligibility(EligibilityAnswer),
+    Tool(Box<ToolReply>),
+    Eligibility(Box<EligibilityAnswer>),
     /// A timer has run out, or a call has timed out.
     Nothing,
     Panic,
@@ -61,13 +61,13 @@ pub struct SimPorts {
     ids: AtomicU64,
     clock: ManualClock,
     /// The seed, when it delays actors between messages.
-    jitter: Option<u64>,
+    jitter: Option<Seed>,
     /// How many messages have been taken up at this moment.
     paced: Mutex<(Time, u64)>,
 }
 
 impl SimPorts {
-    pub fn connect(link: Arc<Link<Call, Reply>>, life: Life, clock: ManualClock, jitter: Option<u64>) -> Ports {
+    pub fn connect(link: Arc<Link<Call, Reply>>, life: Life, clock: ManualClock, jitter: Option<Seed>) -> Ports {
         let it = Arc::new(Self { link, life, ids: 0.into(), clock, jitter, paced: Mutex::default() });
         Ports {
             rules: Arc::new(Contract),
@@ -82,12 +82,13 @@ impl SimPorts {
         }
     }
 
-    async fn remote(&self, remote: Remote) -> Reply {
-        match self.link.call(Call::Remote(remote)).await {
-            // Unlike `panic!`, this prints nothing.
-            Reply::Panic => std::panic::resume_unwind(Box::new(SIMULATED_PANIC)),
-            reply => reply,
-        }
+    fn remote(&self, remote: Remote) -> impl Future<Output = Reply> {
+        self.link.call(Call::Remote(remote)).inspect(|reply| {
+            if let Reply::Panic = reply {
+                // Unlike `panic!`, this prints nothing.
+                std::panic::resume_unwind(Box::new(SIMULATED_PANIC));
+            }
+        })
     }
 
     fn store<T: 'static>(&self, call: StoreCall, unpack: fn(StoreReply) -> Option<T>) -> Stored<'_, T> {
@@ -98,16 +99,24 @@ impl SimPorts {
     }
 }
 
-/// The contents of one variant.
+/// The contents of one variant, unwrapped by the function if there is one.
 macro_rules! only {
+    ($variant:path, $unwrap:expr) => {
+        |reply| if let $variant(inside) = reply { Some($unwrap(inside)) } else { None }
+    };
     ($variant:path) => {
         |reply| if let $variant(inside) = reply { Some(inside) } else { None }
     };
 }
 
+#[expect(clippy::boxed_local, reason = "taking it out of its box is the point")]
+fn unbox<T>(boxed: Box<T>) -> T {
+    *boxed
+}
+
 impl Store for SimPorts {
     fn read(&self, query: Query) -> Stored<'_, Snapshot> {
-        self.store(StoreCall::Read(query), only!(StoreReply::Snapshot))
+        self.store(StoreCall::Read(query), only!(StoreReply::Snapshot, Arc::unwrap_or_clone))
     }
 
     fn history(&self, page: Page) -> Stored<'_, Vec<Exchange>> {
@@ -119,7 +128,7 @@ impl Store for SimPorts {
     }
 
     fn open(&self, conversation: Conversation) -> Stored<'_, Conversation> {
-        self.store(StoreCall::Open(conversation), only!(StoreReply::Opened))
+        self.store(StoreCall::Open(conversation.into()), only!(StoreReply::Opened, unbox))
     }
 
     fn commit(&self, commit: Arc<Commit>) -> Stored<'_, Receipt> {
@@ -143,13 +152,13 @@ impl Model for SimPorts {
 
 impl Tools for SimPorts {
     fn call(&self, dispatch: Dispatch) -> BoxFuture<'_, Option<ToolReply>> {
-        self.remote(Remote::Tool(Arc::new(dispatch))).map(only!(Reply::Tool)).boxed()
+        self.remote(Remote::Tool(Arc::new(dispatch))).map(only!(Reply::Tool, unbox)).boxed()
     }
 }
 
 impl EligibilitySource for SimPorts {
     fn check(&self, query: EligibilityQuery) -> BoxFuture<'_, Option<EligibilityAnswer>> {
-        self.remote(Remote::Eligibility(query)).map(only!(Reply::Eligibility)).boxed()
+        self.remote(Remote::Eligibility(query.into())).map(only!(Reply::Eligibility, unbox)).boxed()
     }
 }
 
@@ -163,7 +172,7 @@ impl Clock for SimPorts {
         let now = self.clock.now();
         let mut paced = self.paced.lock().expect("nothing panics while it holds the count");
         *paced = (now, if paced.0 == now { paced.1 + 1 } else { 0 });
-        let mut dice = Dice::new(seed, now.0.rotate_left(16) ^ paced.1);
+        let mut dice = seed.dice(&*paced);
         if dice.one_in(3) { self.sleep(dice.between(Period(1), LONGEST_JITTER)) } else { ready(()).boxed() }
     }
 }

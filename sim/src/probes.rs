@@ -38,9 +38,7 @@ impl Probes {
             Event::EligibilitySet { user, operator, state: Eligibility::Expired } => {
                 self.expired.insert((user.clone(), operator.clone()));
             }
-            Event::EligibilitySet { user, operator, .. } => {
-                _ = self.expired.remove(&(user.clone(), operator.clone()))
-            }
+            Event::EligibilitySet { user, operator, .. } => _ = self.expired.remove(&(user.clone(), operator.clone())),
             Event::ToolReceived { effect, .. } => self.reach(Probe::WriteDeduplicated, *effect == Impact::Repeated),
             Event::Replied { visit, reply } => {
                 let ClientRequest::Change(Request::Cancel { run }) = visit.request else { return };

@@ -97,8 +97,11 @@ impl Report {
             let scenario = &scenarios[*index];
             let failed: Vec<_> =
                 findings.iter().filter(|it| it.scenario == *index).map(|it| it.violation.invariant).collect();
-            let searched =
-                failed.is_empty() && totals.complete && !totals.seeds.is_empty() && scenario.replay.is_none();
+            let searched = failed.is_empty()
+                && !own.flawed
+                && totals.complete
+                && !totals.seeds.is_empty()
+                && scenario.replay.is_none();
             let missed = scenario
                 .chaos
                 .must_reach

@@ -4,7 +4,7 @@ use handsim_policy::Period;
 use handsim_scenarios::{Fault, Injection, Scenario};
 use strum::IntoEnumIterator;
 
-use crate::{Played, Reached, hash::Digester, weather, world::Deployments};
+use crate::{Played, Reached, hash::digest, weather, world::Deployments};
 
 /// Too short for any lease or timeout to notice. The default length outlasts a lease.
 const BRIEF: Period = Period::millis(50);
@@ -14,7 +14,7 @@ const MOMENTS_LATER: Period = Period::millis(3);
 /// Every fault that has something to act on here, in each of its forms. One form of each is marked for pairing;
 /// which one changes from point to point, so that pairs use them all.
 pub fn faults_at<'a>(scenario: &'a Scenario, at: &'a Reached) -> impl Iterator<Item = (Injection, bool)> + 'a {
-    let turn = Digester::default().digest(0, &(at.step, at.point.to_string(), at.nth));
+    let turn = digest(0, &(at.step, at.point.to_string(), at.nth));
     let kinds =
         Fault::iter().filter(|fault| scenario.chaos.allows(*fault) && weather::bites(*fault, &at.point, at.repeatable));
     kinds.flat_map(move |fault| {

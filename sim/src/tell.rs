@@ -107,7 +107,7 @@ fn store(call: &StoreCall, reply: &StoreReply, passage: Passage, record: &Record
     let case = |case: CaseId| format!("reads the case of {}", ledger.name(case.first_run()));
     match (call, reply) {
         (StoreCall::Commit(it), StoreReply::Receipt(receipt)) => commit(it, receipt, passage, record, ledger),
-        (_, StoreReply::Snapshot(handsim_policy::Snapshot { case: Some(found), .. })) => case(found.id),
+        (_, StoreReply::Snapshot(found)) if found.case.is_some() => case(found.driven().id),
         (StoreCall::Read(Query::Conversation(id) | Query::Message(id, _)), _) => {
             format!("reads {}", conversation(*id, ledger))
         }

@@ -13,6 +13,8 @@ const FAULTS_PER_STORY: usize = 8;
 /// A seed with few kinds of fault goes deeper than one with all, which would mostly get in each other's way.
 pub struct Weather {
     rates: Vec<(Fault, u64)>,
+    /// Of all the rates. Most rolls are above it.
+    sum: u64,
     /// After this many the world heals.
     remaining: usize,
     lease: Period,
@@ -28,8 +30,10 @@ impl Weather {
             let (on, strength) = (dice.below(allowed) < kinds, dice.pick(&[1, 2, 4, 8]));
             (on && !calm && chaos.allows(fault)).then_some((fault, base_rate(fault) * strength))
         };
+        let rates: Vec<_> = Fault::iter().filter_map(&mut rate).collect();
         Self {
-            rates: Fault::iter().filter_map(&mut rate).collect(),
+            sum: rates.iter().map(|(_, rate)| rate).sum(),
+            rates,
             remaining: FAULTS_PER_STORY * (stories + 1),
             lease,
         }
@@ -40,7 +44,19 @@ impl Weather {
         // Reads are many and change nothing, so they would soak up the faults.
         let is_read =
             matches!(point, Point::Fixed(Site::StoreRead | Site::ClientRead | Site::StoreOpen | Site::ClientOpen));
-        let mut roll = dice.below(if is_read { SCALE * 4 } else { SCALE });
+        let roll = dice.below(if is_read { SCALE * 4 } else { SCALE });
+        if roll < self.sum { self.choose(roll, dice, point, nth, repeatable) } else { None }
+    }
+
+    #[cold]
+    fn choose(
+        &mut self,
+        mut roll: u64,
+        dice: &mut Dice,
+        point: &Point,
+        nth: u32,
+        repeatable: bool,
+    ) -> Option<Injection> {
         let (fault, _) =
             *self.rates.iter().filter(|(fault, _)| bites(*fault, point, repeatable)).find(|(_, rate)| {
                 let hit = roll < *rate;

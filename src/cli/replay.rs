@@ -136,10 +136,8 @@ impl Replay {
             (None, Some(file)) => Scenario::load(&Location::File(file))?,
             (None, None) => return Err(Error::usage("nothing failed, so there is nothing to --save")),
         };
-        if Location::File(path.into()).is_same_file(&shrunk.deployment_file)
-            || (scenario.replay.is_none() && Location::File(path.into()).is_same_file(&scenario.location))
-        {
-            return Err(Error::usage(format!("--save would overwrite {}, which the saved file needs", path.display())));
+        if path.exists() && !Scenario::load(&Location::File(path.into())).is_ok_and(|it| it.replay.is_some()) {
+            return Err(Error::usage(format!("--save would overwrite {}, which is no failure file", path.display())));
         }
         let plan = self.plans(&shrunk)?.remove(0);
         let invariant = shrunk.replay.as_ref().and_then(|replay| replay.invariant.as_deref());

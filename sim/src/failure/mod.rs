@@ -5,7 +5,7 @@ mod shrink;
 
 use std::{fs, io, path::Path};
 
-use handsim_scenarios::{Form, Replay, Scenario};
+use handsim_scenarios::{Form, Replay, Scenario, Story};
 
 use self::{explain::explain, shrink::Shrinker};
 use crate::{
@@ -52,11 +52,16 @@ impl Failure {
         if plan.seed.is_none() {
             scenario.stories = vec![scenario.stories.swap_remove(plan.story)];
         }
-        // An `expect` is about its own `inject`, so those stay in the story. Any other fault is pinned.
-        let faults =
-            if expects || scenario.replay.is_some() { plan.faults.clone().unwrap_or_default() } else { fired.clone() };
+        let faults = match &plan.faults {
+            None => fired.clone(),
+            // An `expect` is about its own `inject`, so those stay in the story. For any other failure they are pins.
+            Some(planned) if plan.expects && !expects => {
+                scenario.stories[0].injections().chain(planned.clone()).collect()
+            }
+            Some(planned) => planned.clone(),
+        };
         let plan = Plan { expects, flaw: plan.flaw, ..Plan::pinned(plan.seed, 0, faults) };
-        let (faults, violation) = (fired.len(), violation.clone());
+        let (faults, violation) = (count_faults(&scenario, &plan), violation.clone());
         Self { scenario, plan, violation, faults, shrunk_from: faults, explanation: Vec::new(), needs_postgres: false }
     }
 
@@ -71,10 +76,16 @@ impl Failure {
         }
         let played;
         (self.scenario, self.plan, played) = shrinker.finish();
-        (self.faults, self.explanation) = (played.fired.len(), explain(&played));
+        (self.faults, self.explanation) = (count_faults(&self.scenario, &self.plan), explain(&played));
         self.violation = played.violation.expect("the shrinker keeps only runs that fail");
         Ok(true)
     }
+}
+
+/// As its file has them: one that strikes `every` time counts once.
+fn count_faults(scenario: &Scenario, plan: &Plan) -> usize {
+    let injected = scenario.stories.iter().filter(|_| plan.expects).flat_map(Story::injections);
+    injected.count() + plan.faults.as_ref().map_or(0, Vec::len)
 }
 
 /// Writes a pinned run of this scenario as a failure file.

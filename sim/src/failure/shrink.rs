@@ -233,9 +233,8 @@ impl<'a> Shrinker<'a> {
         else {
             return Ok(false);
         };
-        if !self.plan.expects {
-            self.plan.faults = Some(played.fired.clone());
-        }
+        let fired = |fault: &Injection| !played.unfired.contains(fault) && stories_have(scenario.as_ref(), fault);
+        self.plan.faults = Some(faults.into_iter().filter(fired).collect());
         self.played = played;
         scenario.into_iter().for_each(|scenario| self.scenario = scenario);
         Ok(true)
@@ -260,6 +259,11 @@ impl<'a> Shrinker<'a> {
 
 fn fails(played: &Played, invariant: &str) -> bool {
     played.violation.as_ref().is_some_and(|violation| violation.invariant == invariant)
+}
+
+/// `None` is the stories as they were.
+fn stories_have(scenario: Option<&Scenario>, fault: &Injection) -> bool {
+    scenario.is_none_or(|scenario| scenario.stories.iter().any(|story| Some(&story.name) == fault.story.as_ref()))
 }
 
 fn plain(fault: &Injection) -> Injection {

@@ -1,7 +1,7 @@
 //! Every grant matches the deployment of its commit, every target met the conditions of a handoff,
 //! and a gated Run was committed inside a matching, fresh `eligible` window.
 
-use handsim_policy::{ActionKind, CaseId, Config, Grant, Outcome, Row, RunRecord};
+use handsim_policy::{ActionKind, CaseId, Config, Grant, Outcome, Row, RowKind, RunRecord};
 
 use super::{Inquiry, Invariant, grounds};
 use crate::{
@@ -16,6 +16,10 @@ impl Invariant for Admitted {
         let sentence = "every grant matches the deployment of its commit, every target met the conditions of a handoff, \
             and a gated Run was committed inside a matching, fresh `eligible` window";
         ("admitted", sentence)
+    }
+
+    fn needs_rows(&self) -> &'static [RowKind] {
+        &[RowKind::Run]
     }
 
     fn row(&mut self, row: &Row, stored: &Stored, it: &mut Inquiry) {

@@ -1,6 +1,6 @@
 //! The scenario's own invariants, from its `[always]` table.
 
-use handsim_policy::{ActionKind, Item, ModelInput, Outcome, Row};
+use handsim_policy::{ActionKind, Item, ModelInput, Outcome, Row, RowKind};
 use handsim_scenarios::Always;
 use serde_json::Value;
 
@@ -51,6 +51,10 @@ impl Invariant for Watch<'_> {
             }
             _ => {}
         }
+    }
+
+    fn needs_rows(&self) -> &'static [RowKind] {
+        &[RowKind::Publish]
     }
 
     fn row(&mut self, row: &Row, stored: &Stored, it: &mut Inquiry) {

@@ -1,6 +1,7 @@
 //! Committed messages, grants and Publications never change, and a Run publishes once.
 
-use handsim_policy::{Row, Run};
+use handsim_policy::{Row, RowKind, Run};
+use strum::VariantArray;
 
 use super::{Inquiry, Invariant};
 use crate::{
@@ -13,6 +14,10 @@ pub struct AppendOnly;
 impl Invariant for AppendOnly {
     fn about(&self) -> (&'static str, &'static str) {
         ("append-only", "committed messages, grants and Publications never change, and a Run publishes once")
+    }
+
+    fn needs_rows(&self) -> &'static [RowKind] {
+        RowKind::VARIANTS
     }
 
     fn row(&mut self, row: &Row, stored: &Stored, it: &mut Inquiry) {

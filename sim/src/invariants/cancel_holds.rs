@@ -1,6 +1,7 @@
 //! Nothing is sealed, intended, handed off or published after a cancellation.
 
-use handsim_policy::{Request, Row};
+use handsim_policy::{Request, Row, RowKind};
+use strum::VariantArray;
 
 use super::{Inquiry, Invariant};
 use crate::{
@@ -13,6 +14,10 @@ pub struct CancelHolds;
 impl Invariant for CancelHolds {
     fn about(&self) -> (&'static str, &'static str) {
         ("cancel-holds", "nothing is sealed, intended, handed off or published after a cancellation")
+    }
+
+    fn needs_rows(&self) -> &'static [RowKind] {
+        RowKind::VARIANTS
     }
 
     fn row(&mut self, _: &Row, stored: &Stored, it: &mut Inquiry) {

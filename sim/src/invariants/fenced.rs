@@ -1,6 +1,7 @@
 //! Nothing is stored by an owner whose epoch has passed.
 
-use handsim_policy::Row;
+use handsim_policy::{Row, RowKind};
+use strum::VariantArray;
 
 use super::{Inquiry, Invariant};
 use crate::{
@@ -13,6 +14,10 @@ pub struct Fenced;
 impl Invariant for Fenced {
     fn about(&self) -> (&'static str, &'static str) {
         ("fenced", "nothing is stored by an owner whose epoch has passed")
+    }
+
+    fn needs_rows(&self) -> &'static [RowKind] {
+        RowKind::VARIANTS
     }
 
     fn row(&mut self, row: &Row, stored: &Stored, it: &mut Inquiry) {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use handsim_policy::{Row, RunState};
+use handsim_policy::{Row, RowKind, RunState};
 
 use super::{Inquiry, Invariant};
 use crate::{
@@ -17,6 +17,10 @@ impl Invariant for FrozenGrant {
         let sentence =
             "every input and call of a Run matches the grant of its admission, and no admitted Run is refused later";
         ("frozen-grant", sentence)
+    }
+
+    fn needs_rows(&self) -> &'static [RowKind] {
+        &[RowKind::State]
     }
 
     fn row(&mut self, row: &Row, stored: &Stored, it: &mut Inquiry) {

@@ -1,6 +1,6 @@
 //! No reply runs ahead of the store, or behind one that came before its request; citations are real.
 
-use handsim_policy::{ActionKind, CaseStatus, Digest, Outcome, Publication, Row, RunState};
+use handsim_policy::{ActionKind, CaseStatus, Digest, Outcome, Publication, Row, RowKind, RunState};
 
 use super::{Inquiry, Invariant};
 use crate::{
@@ -29,7 +29,7 @@ impl Invariant for HonestStatus {
             (Served::Status(status), _) => case_status(status, visit, it),
             (Served::Conversation(opened), _) => {
                 let stored = ledger.conversations.get(&opened.id).map(|it| &it.conversation);
-                if stored != Some(opened) || opened.user != visit.caller.user {
+                if stored != Some(&**opened) || opened.user != visit.caller.user {
                     it.fail(
                         None,
                         format!("{} was told of a Conversation that is not stored as theirs", visit.caller.user),
@@ -56,6 +56,10 @@ impl Invariant for HonestStatus {
             }
             (Served::History(_), _) => {}
         }
+    }
+
+    fn needs_rows(&self) -> &'static [RowKind] {
+        &[RowKind::Publish, RowKind::Result, RowKind::State]
     }
 
     fn row(&mut self, row: &Row, stored: &Stored, it: &mut Inquiry) {

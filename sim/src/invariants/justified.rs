@@ -2,7 +2,8 @@
 //! Without this, a runtime that did nothing at all would pass every other invariant.
 
 use handsim_policy::{
-    ACTIONS_PER_TURN, ActionKind, AgentName, Call, Config, Outcome, Reason, Request, Row, RunState, config::Effect,
+    ACTIONS_PER_TURN, ActionKind, AgentName, Call, Config, Outcome, Reason, Request, Row, RowKind, RunState,
+    config::Effect,
 };
 
 use super::{Inquiry, Invariant, grounds, one_run::is_run_of};
@@ -19,6 +20,10 @@ pub struct Justified;
 impl Invariant for Justified {
     fn about(&self) -> (&'static str, &'static str) {
         ("justified", "every refusal, denial, failure, gap and unknown outcome has a cause that the world recorded")
+    }
+
+    fn needs_rows(&self) -> &'static [RowKind] {
+        &[RowKind::Result, RowKind::State, RowKind::Claim]
     }
 
     fn row(&mut self, row: &Row, stored: &Stored, it: &mut Inquiry) {

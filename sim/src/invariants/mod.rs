@@ -21,7 +21,7 @@ mod settles;
 mod within_budget;
 
 pub(crate) use always::shows;
-use handsim_policy::{CaseId, Row};
+use handsim_policy::{CaseId, Row, RowKind};
 use handsim_scenarios::Always;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -55,10 +55,15 @@ pub(crate) trait Invariant {
     /// An event, before the ledger has it.
     fn event(&mut self, _record: &Record, _it: &mut Inquiry) {}
 
+    /// The kinds of row that it is given.
+    fn needs_rows(&self) -> &'static [RowKind] {
+        &[]
+    }
+
     /// One row of a commit, before the ledger has it.
     fn row(&mut self, _row: &Row, _stored: &Stored, _it: &mut Inquiry) {}
 
-    /// A commit, after the ledger has all its rows.
+    /// A commit that had any of those rows, after the ledger has it all.
     fn committed(&mut self, _stored: &Stored, _it: &mut Inquiry) {}
 }
 
@@ -92,6 +97,7 @@ impl Inquiry<'_> {
         *self.judged.entry(case).or_default() |= 1 << self.index;
     }
 
+    #[cold]
     pub fn fail(&mut self, case: Option<CaseId>, message: String) {
         self.breach.get_or_insert((case, message));
     }

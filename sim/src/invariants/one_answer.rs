@@ -1,6 +1,6 @@
 //! Each question adopts at most one answer, its own, and an acknowledged answer is not lost.
 
-use handsim_policy::{ActionKind, Item, Outcome, Request, Row};
+use handsim_policy::{ActionKind, Item, Outcome, Request, Row, RowKind};
 
 use super::{Inquiry, Invariant};
 use crate::{
@@ -13,6 +13,10 @@ pub struct OneAnswer;
 impl Invariant for OneAnswer {
     fn about(&self) -> (&'static str, &'static str) {
         ("one-answer", "each question adopts at most one answer, its own, and an acknowledged answer is not lost")
+    }
+
+    fn needs_rows(&self) -> &'static [RowKind] {
+        &[RowKind::Ask, RowKind::Result]
     }
 
     fn row(&mut self, row: &Row, stored: &Stored, it: &mut Inquiry) {

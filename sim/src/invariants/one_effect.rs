@@ -1,7 +1,7 @@
 //! A write has at most one effect at its supplier, exactly one if the Run says it succeeded;
 //! a `once` write is sent at most once.
 
-use handsim_policy::{ActionId, Outcome, Row, config::Effect};
+use handsim_policy::{ActionId, Outcome, Row, RowKind, config::Effect};
 
 use super::{Inquiry, Invariant};
 use crate::{
@@ -39,6 +39,10 @@ impl Invariant for OneEffect {
             }
             _ => {}
         }
+    }
+
+    fn needs_rows(&self) -> &'static [RowKind] {
+        &[RowKind::Result]
     }
 
     fn row(&mut self, row: &Row, _: &Stored, it: &mut Inquiry) {

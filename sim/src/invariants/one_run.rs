@@ -1,6 +1,6 @@
 //! Every acknowledged message has exactly one Run, and none is lost.
 
-use handsim_policy::{Origin, Request, Row, RunRecord, Submission, UserName};
+use handsim_policy::{Origin, Request, Row, RowKind, RunRecord, Submission, UserName};
 
 use super::{Inquiry, Invariant};
 use crate::{
@@ -13,6 +13,10 @@ pub struct OneRun;
 impl Invariant for OneRun {
     fn about(&self) -> (&'static str, &'static str) {
         ("one-run", "every acknowledged message has exactly one Run, and none is lost")
+    }
+
+    fn needs_rows(&self) -> &'static [RowKind] {
+        &[RowKind::Run]
     }
 
     fn row(&mut self, row: &Row, stored: &Stored, it: &mut Inquiry) {

@@ -1,6 +1,6 @@
 //! A source Run has at most one target, whole or absent, and then no Publication.
 
-use handsim_policy::{Origin, Outcome, Row, RunState};
+use handsim_policy::{Origin, Outcome, Row, RowKind, RunState};
 
 use super::{Inquiry, Invariant};
 use crate::ledger::Stored;
@@ -10,6 +10,10 @@ pub struct OneTarget;
 impl Invariant for OneTarget {
     fn about(&self) -> (&'static str, &'static str) {
         ("one-target", "a source Run has at most one target, whole or absent, and then no Publication")
+    }
+
+    fn needs_rows(&self) -> &'static [RowKind] {
+        &[RowKind::Run, RowKind::Result, RowKind::Publish, RowKind::State]
     }
 
     fn row(&mut self, row: &Row, stored: &Stored, it: &mut Inquiry) {

@@ -1,6 +1,6 @@
 //! Every hop and call has the scope and restrictions of the original request.
 
-use handsim_policy::{Item, Origin, Outcome, Row, config::Receives};
+use handsim_policy::{Item, Origin, Outcome, Row, RowKind, config::Receives};
 
 use super::{Inquiry, Invariant, one_run::is_run_of};
 use crate::{
@@ -13,6 +13,10 @@ pub struct ScopeCarried;
 impl Invariant for ScopeCarried {
     fn about(&self) -> (&'static str, &'static str) {
         ("scope-carried", "every hop and call has the scope and restrictions of the original request")
+    }
+
+    fn needs_rows(&self) -> &'static [RowKind] {
+        &[RowKind::Run]
     }
 
     fn row(&mut self, row: &Row, stored: &Stored, it: &mut Inquiry) {

@@ -1,6 +1,6 @@
 //! Sealed turns, hops and writes stay within budget across restarts.
 
-use handsim_policy::Row;
+use handsim_policy::{Row, RowKind};
 
 use super::{Inquiry, Invariant, grounds};
 use crate::ledger::{RunFacts, Stored};
@@ -10,6 +10,10 @@ pub struct WithinBudget;
 impl Invariant for WithinBudget {
     fn about(&self) -> (&'static str, &'static str) {
         ("within-budget", "sealed turns, hops and writes stay within budget across restarts")
+    }
+
+    fn needs_rows(&self) -> &'static [RowKind] {
+        &[RowKind::Seal, RowKind::Run, RowKind::Intent]
     }
 
     fn row(&mut self, row: &Row, stored: &Stored, it: &mut Inquiry) {

@@ -1,7 +1,12 @@
 //! The one wire between a process and the kernel.
 
-use std::sync::{Mutex, MutexGuard};
+use std::{
+    future::poll_fn,
+    sync::{Mutex, MutexGuard},
+    task::{Poll, ready},
+};
 
+use futures_util::FutureExt;
 use tokio::sync::oneshot;
 
 pub type Responder<R> = oneshot::Sender<R>;
@@ -13,13 +18,13 @@ pub struct Link<C, R> {
 
 impl<C, R> Link<C, R> {
     /// Waits for the kernel's reply. If it never gives one, the caller waits for the rest of its life.
-    pub async fn call(&self, call: C) -> R {
-        let (responder, reply) = oneshot::channel();
+    pub fn call(&self, call: C) -> impl Future<Output = R> + use<C, R> {
+        let (responder, mut reply) = oneshot::channel();
         self.outbox().push((call, responder));
-        match reply.await {
-            Ok(reply) => reply,
-            Err(_) => std::future::pending().await,
-        }
+        poll_fn(move |context| match reply.is_terminated() {
+            true => Poll::Pending,
+            false => ready!(reply.poll_unpin(context)).map_or(Poll::Pending, Poll::Ready),
+        })
     }
 
     pub fn tell(&self, call: C) {

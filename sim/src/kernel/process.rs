@@ -48,18 +48,21 @@ impl<C, R> Process<C, R> {
     /// Does `stimulus` inside the process, lets every task run until none can, and collects the calls that they made.
     pub fn run(&self, stimulus: impl FnOnce(), calls: &mut Vec<Outgoing<C, R>>) {
         let mut stimulus = Some(stimulus);
+        self.run_until_idle(&mut || stimulus.take().map_or((), |stimulus| stimulus()));
+        calls.append(&mut self.link.outbox());
+    }
+
+    /// Not generic: a run is bound by how much code it touches, and this is a large part of that.
+    fn run_until_idle(&self, stimulus: &mut dyn FnMut()) {
         self.idle.reached.store(false, Ordering::Relaxed);
         self.runtime.block_on(poll_fn(|context| {
-            if let Some(stimulus) = stimulus.take() {
-                stimulus();
-            }
+            stimulus();
             if self.idle.reached.load(Ordering::Relaxed) {
                 return Poll::Ready(());
             }
             self.idle.kernel.register(context.waker());
             Poll::Pending
         }));
-        calls.append(&mut self.link.outbox());
     }
 }
 

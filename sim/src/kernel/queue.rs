@@ -7,9 +7,9 @@ use handsim_policy::Time;
 /// Tasks that are due at the same moment come out in the order in which they went in.
 pub struct Queue<T> {
     now: Time,
-    pushed: u64,
-    /// The heap moves its entries about, so it holds only an index into `tasks`.
-    due: BinaryHeap<Reverse<(Time, u64, usize)>>,
+    pushed: u32,
+    /// The time, the order of pushing and the index in `tasks`, as one number that is quick to compare and to move.
+    due: BinaryHeap<Reverse<u128>>,
     tasks: Vec<Option<T>>,
     free: Vec<usize>,
 }
@@ -25,14 +25,15 @@ impl<T> Queue<T> {
             self.tasks.len() - 1
         });
         self.tasks[index] = Some(task);
-        self.pushed += 1;
-        self.due.push(Reverse((at.max(self.now), self.pushed, index)));
+        self.pushed = self.pushed.checked_add(1).expect("a run reaches its limit of events long before");
+        self.due.push(Reverse(u128::from(at.max(self.now).0) << 64 | u128::from(self.pushed) << 32 | index as u128));
     }
 
     /// Moves time on to the next task.
     pub fn pop(&mut self) -> Option<T> {
-        let Reverse((at, _, index)) = self.due.pop()?;
-        self.now = at;
+        let Reverse(entry) = self.due.pop()?;
+        let index = entry as u32 as usize;
+        self.now = Time((entry >> 64) as u64);
         self.free.push(index);
         self.tasks[index].take()
     }
@@ -40,7 +41,13 @@ impl<T> Queue<T> {
 
 impl<T> Default for Queue<T> {
     fn default() -> Self {
-        Self { now: Time(0), pushed: 0, due: BinaryHeap::new(), tasks: Vec::new(), free: Vec::new() }
+        Self {
+            now: Time(0),
+            pushed: 0,
+            due: BinaryHeap::with_capacity(64),
+            tasks: Vec::with_capacity(64),
+            free: Vec::with_capacity(64),
+        }
     }
 }
 

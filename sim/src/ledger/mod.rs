@@ -48,6 +48,15 @@ pub struct Ledger {
 }
 
 impl Ledger {
+    /// With room for a small scenario, so that most runs never grow a table.
+    pub(crate) fn new() -> Self {
+        fn table<K, V>(room: usize) -> FxHashMap<K, V> {
+            FxHashMap::with_capacity_and_hasher(room, Default::default())
+        }
+        let (conversations, cases, runs, commits) = (table(14), table(14), table(14), table(56));
+        Self { conversations, cases, runs, commits, messages: table(14), submissions: table(14), ..Self::default() }
+    }
+
     pub fn revision(&self) -> u32 {
         self.deployments.len() as u32
     }
@@ -136,7 +145,7 @@ impl Ledger {
                 });
             }
             Event::EligibilityAnswered { case, answer } => {
-                self.eligibility.entry(*case).or_default().push((record.number, Some(answer.clone())));
+                self.eligibility.entry(*case).or_default().push((record.number, Some((**answer).clone())));
             }
             Event::Unanswered(Awaited::Eligibility(case)) => {
                 self.eligibility.entry(*case).or_default().push((record.number, None))

@@ -77,7 +77,8 @@ impl Simulation<'_> {
             ClientRequest::Change(Request::Cancel { .. }) => Site::ClientCancel,
             ClientRequest::Status(_) | ClientRequest::History(_) => Site::ClientRead,
         };
-        let (mut scene, names) = (Scene { process: 0, story: Some(story), case: self.judge.ledger.case_of(&visit) }, site.into());
+        let (mut scene, names) =
+            (Scene { process: 0, story: Some(story), case: self.judge.ledger.case_of(&visit) }, site.into());
         self.reach(scene, &names);
         let process = self.dice.below(self.nodes.len() as u64) as usize;
         let [out, back] = [(); 2].map(|()| self.dice.between(Period(500), Period::millis(5)));
@@ -112,16 +113,17 @@ impl Simulation<'_> {
         let Some(live) = self.live(life) else { return };
         live.serving.insert(id, ticket);
         let (runtime, link) = (live.runtime.clone(), live.link.clone());
-        let handler = AssertUnwindSafe(Box::pin(serve(runtime, visit))).catch_unwind().map(move |served| match served {
-            Ok(reply) => link.tell(Call::Served(id, reply)),
-            Err(_) => link.tell(Call::ActorFailed("request", "it panicked".into())),
-        });
+        let handler =
+            AssertUnwindSafe(Box::pin(serve(runtime, visit))).catch_unwind().map(move |served| match served {
+                Ok(reply) => link.tell(Call::Served(id, reply.into())),
+                Err(_) => link.tell(Call::ActorFailed("request", "it panicked".into())),
+            });
         self.run_process(life, || drop(tokio::spawn(handler)));
     }
 
-    pub(super) fn served(&mut self, life: Life, id: u64, reply: Heard) {
+    pub(super) fn served(&mut self, life: Life, id: u64, reply: Box<Heard>) {
         let Some(ticket) = self.live(life).and_then(|live| live.serving.remove(&id)) else { return };
-        self.emit(Some(life), Event::Replied { visit: ticket.visit.clone(), reply: reply.clone() });
+        self.emit(Some(life), Event::Replied { visit: ticket.visit.clone(), reply: (*reply).clone() });
         let Ticket { errand, attempt, back, ref fate, .. } = *ticket;
         if let Some(down_for) = fate.get(Fault::CrashAfter) {
             self.crash(life, down_for);
@@ -131,7 +133,7 @@ impl Simulation<'_> {
         if !fate.has(Fault::LostAck) {
             self.after(
                 back + fate.get(Fault::PauseAfter).unwrap_or_default(),
-                Task::Hear { errand, attempt, heard: Some(Box::new(reply)) },
+                Task::Hear { errand, attempt, heard: Some(reply) },
             );
         }
     }
@@ -162,7 +164,9 @@ impl Simulation<'_> {
 async fn serve(runtime: Runtime, visit: Arc<Visit>) -> Heard {
     let caller = &visit.caller;
     match &visit.request {
-        ClientRequest::Open { agent, key } => runtime.open(caller, agent.as_ref(), key).await.map(Served::Conversation),
+        ClientRequest::Open { agent, key } => {
+            runtime.open(caller, agent.as_ref(), key).await.map(|opened| Served::Conversation(opened.into()))
+        }
         ClientRequest::Change(request) => runtime.request(caller, request.clone()).await.map(Served::Status),
         ClientRequest::Status(run) => runtime.status(caller, *run).await.map(Served::Status),
         ClientRequest::History(conversation) => {

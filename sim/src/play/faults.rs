@@ -6,7 +6,7 @@ use handsim_scenarios::{Fault, Injection, Point, Site};
 use strum::EnumCount;
 
 use super::{Reached, Simulation, Task};
-use crate::{dice::Dice, event::Event, weather};
+use crate::{event::Event, hash::digest, weather};
 
 /// Whose call it is.
 #[derive(Clone, Copy)]
@@ -69,16 +69,18 @@ impl Simulation<'_> {
                 Point::Tool(tool) => &**tool,
             };
             let nth = teller.counts.add(names);
-            self.keys.digest(teller.step_key, &(name, nth))
+            digest(teller.step_key, &(name, nth))
         });
-        self.dice = Dice::new(self.seed, purpose);
+        self.dice = self.seed.dice(&purpose);
     }
 
     /// Lets faults strike at the point that has just been reached.
     pub(super) fn strike(&mut self, scene: Scene, names: &Names, repeatable: bool) -> Fate {
         let mut fate = Fate::default();
         // A story's faults stop with its last step.
-        let Some(story) = scene.story.filter(|story| self.tellers[*story].current_step().is_some()) else { return fate };
+        let Some(story) = scene.story.filter(|story| self.tellers[*story].current_step().is_some()) else {
+            return fate;
+        };
         let (teller, point) = (&mut self.tellers[story], &names.point);
         let nth = teller.counts.of(point);
         if self.plan.traced {
@@ -88,7 +90,8 @@ impl Simulation<'_> {
         for injection in teller.pinned(names, repeatable) {
             self.inflict(injection, scene, story, &mut fate);
         }
-        if let Some(injection) = self.weather.as_mut().and_then(|it| it.strike(&mut self.dice, point, nth, repeatable)) {
+        if let Some(injection) = self.weather.as_mut().and_then(|it| it.strike(&mut self.dice, point, nth, repeatable))
+        {
             self.inflict(injection, scene, story, &mut fate);
         }
         fate
@@ -101,7 +104,7 @@ impl Simulation<'_> {
         self.pulse.fired().push(injection.clone());
         injection.lasts = injection.lasts.or(weather::lasts(injection.fault, self.judge.ledger.present().limits.lease));
         let (user, lasts) = (teller.story.user.clone(), injection.lasts);
-        let event = Event::Fault { injection: injection.clone(), user: user.clone(), case: scene.case };
+        let event = Event::Fault { injection: injection.clone().into(), user: user.clone(), case: scene.case };
         self.emit(self.life_of(scene.process), event);
         match injection.fault {
             fault if fault.acts_on_request() => fate.0.push((fault, lasts.unwrap_or_default())),

@@ -83,7 +83,8 @@ impl Simulation<'_> {
         let (arrives, deadline) = (leaves + trip.out, leaves + trip.timeout);
         let (refusal_at, reply_at) = (arrives + trip.back, arrives + trip.work + trip.back);
         let caller = Some(Caller { responder, refusal_at, reply_at, deadline, panics: panics.is_some() });
-        let mut flight = Box::new(Flight { from, remote, scene, fate, caller, whims: Whims::default(), mismatch: None });
+        let mut flight =
+            Box::new(Flight { from, remote, scene, fate, caller, whims: Whims::default(), mismatch: None });
         self.announce(&mut flight, waits);
         pause.into_iter().for_each(|period| self.freeze(from, period));
         if unanswered {
@@ -131,12 +132,14 @@ impl Simulation<'_> {
             Remote::Tool(dispatch) => {
                 let (reply, effect) = self.suppliers.receive(dispatch, now);
                 self.emit(by, Event::ToolReceived { dispatch: dispatch.clone(), reply: reply.clone(), effect });
-                reply.map(Reply::Tool)
+                reply.map(|reply| Reply::Tool(reply.into()))
             }
-            Remote::Eligibility(query) => self.eligibility.answer(query, now, flight.mismatch).map(|answer| {
-                self.emit(by, Event::EligibilityAnswered { case: query.case, answer: answer.clone() });
-                Reply::Eligibility(answer)
-            }),
+            Remote::Eligibility(query) => {
+                self.eligibility.answer(query, now, flight.mismatch).map(Box::new).map(|answer| {
+                    self.emit(by, Event::EligibilityAnswered { case: query.case, answer: answer.clone() });
+                    Reply::Eligibility(answer)
+                })
+            }
         };
         self.land(&mut flight, reply.map_or(Answer::Refused, Answer::Reply));
     }

@@ -36,9 +36,8 @@ use self::{
 };
 use crate::{
     backend::{Backend, SimError},
-    dice::Dice,
+    dice::{Dice, Seed},
     event::{Event, Life, StoreCall, StoreReply},
-    hash::Digester,
     judge::Judge,
     kernel::{Outgoing, Queue},
     ports::{Call, Reply},
@@ -81,12 +80,11 @@ struct Simulation<'a> {
     judge: Judge<'a>,
     error: Option<SimError>,
 
-    seed: u64,
-    keys: Digester,
+    seed: Seed,
     /// Set anew at each point.
     dice: Dice,
     /// The seed, when it delays actors between messages.
-    jitter: Option<u64>,
+    jitter: Option<Seed>,
     /// Only a seeded run draws its faults.
     weather: Option<Weather>,
     pulse: &'a Pulse,
@@ -154,19 +152,14 @@ impl<'a> Simulation<'a> {
     fn new(scenario: &'a Scenario, plan: &'a Plan, stage: &'a mut Stage) -> Self {
         let Stage { backend, pulse, cache } = stage;
         pulse.fired().clear();
-        let seed = plan.seed.unwrap_or(SCRIPTED_SEED);
-        let mut keys = Digester::default();
-        let mut timing = Dice::new(seed, keys.digest(0, &"timing"));
+        let seed = Seed::new(plan.seed.unwrap_or(SCRIPTED_SEED));
+        let mut timing = seed.dice(&"timing");
         let (jitter, validity) = (timing.one_in(4), Period::seconds(timing.pick(&[2, 30, 30, 120])));
         let lease = scenario.deployment.config().limits.lease;
-        let weather = plan.faults.is_none().then(|| {
-            Weather::draw(
-                &mut Dice::new(seed, keys.digest(0, &"weather")),
-                &scenario.chaos,
-                scenario.stories.len(),
-                lease,
-            )
-        });
+        let weather = plan
+            .faults
+            .is_none()
+            .then(|| Weather::draw(&mut seed.dice(&"weather"), &scenario.chaos, scenario.stories.len(), lease));
         let validity = if plan.seed.is_some() { validity } else { Period::seconds(30) };
         Self {
             scenario,
@@ -176,7 +169,7 @@ impl<'a> Simulation<'a> {
             judge: Judge::new(&scenario.always, plan.traced),
             error: None,
             seed,
-            jitter: plan.seed.filter(|_| jitter),
+            jitter: (jitter && plan.seed.is_some()).then_some(seed),
             weather,
             pulse,
             reached: Vec::new(),
@@ -186,8 +179,7 @@ impl<'a> Simulation<'a> {
             commits_in_flight: BTreeMap::new(),
             store_down_until: Time(0),
             serial: 0,
-            tellers: Teller::cast(scenario, plan, &mut keys),
-            keys,
+            tellers: Teller::cast(scenario, plan),
             dice: timing,
             calls: Vec::new(),
             errands: FxHashMap::default(),
@@ -259,7 +251,7 @@ impl<'a> Simulation<'a> {
     fn audit(&mut self) {
         for id in self.judge.ledger.case_order.clone() {
             let case = match self.backend.call(&StoreCall::Read(Query::Run(id.first_run()))) {
-                Ok(Ok(StoreReply::Snapshot(snapshot))) => snapshot.case,
+                Ok(Ok(StoreReply::Snapshot(snapshot))) => snapshot.case.clone(),
                 Ok(_) => None,
                 Err(error) => return self.error = Some(error),
             };
@@ -302,6 +294,7 @@ impl<'a> Simulation<'a> {
         self.queue.push(self.now() + delay, task);
     }
 
+    #[inline]
     fn emit(&mut self, by: Option<Life>, event: Event) {
         if let Some(tally) = &mut self.tally {
             tally.observe(&event);

@@ -144,5 +144,8 @@ fn points(commit: &Commit) -> Names {
     };
     let sites = commit.change.rows.iter().filter_map(site);
     let last = sites.clone().max().unwrap_or(Site::StoreResult);
-    Names { point: last.into(), others: sites.filter(|site| *site != last).fold(0, |bits, site| bits | 1 << site as u32) }
+    Names {
+        point: last.into(),
+        others: sites.filter(|site| *site != last).fold(0, |bits, site| bits | 1 << site as u32),
+    }
 }

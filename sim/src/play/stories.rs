@@ -11,7 +11,6 @@ use super::{
     faults::Scene,
 };
 use crate::{
-    dice::Dice,
     event::{ClientRequest, Event, Served},
     invariants::EXPECT,
     ledger::Progress,
@@ -24,7 +23,7 @@ impl<'a> Simulation<'a> {
     pub(super) fn schedule_next_step(&mut self, story: usize) {
         let teller = &mut self.tellers[story];
         teller.acting = false;
-        let mut dice = Dice::new(self.seed, teller.prepare_next_step(&mut self.keys));
+        let mut dice = self.seed.dice(&teller.prepare_next_step());
         let longest = Period::millis(dice.pick(&[10, 300, 2000]));
         let thinks = if self.plan.seed.is_some() { dice.between(Period::ZERO, longest) } else { Period::ZERO };
         self.after(thinks, Task::BeginStep(story));

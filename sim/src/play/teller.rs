@@ -8,8 +8,11 @@ use handsim_policy::{
 use handsim_scenarios::{Fault, Injection, Scenario, Step, Story, Verb};
 use rustc_hash::FxHashMap;
 
-use super::{Plan, faults::{Counts, Names}};
-use crate::hash::Digester;
+use super::{
+    Plan,
+    faults::{Counts, Names},
+};
+use crate::hash::digest;
 
 pub struct Teller<'a> {
     pub story: &'a Story,
@@ -53,22 +56,29 @@ struct Pin {
 }
 
 impl<'a> Teller<'a> {
-    pub fn cast(scenario: &'a Scenario, plan: &Plan, keys: &mut Digester) -> Vec<Self> {
+    pub fn cast(scenario: &'a Scenario, plan: &Plan) -> Vec<Self> {
         let stories =
             if plan.seed.is_some() { &scenario.stories[..] } else { &scenario.stories[plan.story..=plan.story] };
-        let mut tellers: Vec<_> = stories.iter().map(|story| Self::new(scenario, story, keys)).collect();
+        let mut tellers: Vec<_> = stories.iter().map(|story| Self::new(scenario, story)).collect();
+        let mut planned: FxHashMap<&Text, Vec<Injection>> = FxHashMap::default();
+        for (story, fault) in plan.faults.iter().flatten().filter_map(|fault| Some((fault.story.as_ref()?, fault))) {
+            planned.entry(story).or_default().push(fault.clone());
+        }
         for teller in &mut tellers {
-            let own = (1..).zip(&teller.story.steps).filter(|_| plan.expects);
-            let own = own.flat_map(|(number, step)| step.inject.iter().map(move |injection| (number, injection, true)));
-            let planned = plan.faults.iter().flatten().filter(|it| it.story.as_ref() == Some(&teller.story.name));
-            for (step, injection, required) in own.chain(planned.map(|it| (it.step.unwrap_or(0), it, false))) {
-                teller.pins.entry(step).or_default().push(Pin { injection: injection.clone(), required, fired: false });
+            let own = plan.expects.then(|| teller.story.injections()).into_iter().flatten().map(|it| (it, true));
+            let planned = planned.remove(&teller.story.name).into_iter().flatten().map(|it| (it, false));
+            for (injection, required) in own.chain(planned) {
+                teller.pins.entry(injection.step.unwrap_or(0)).or_default().push(Pin {
+                    injection,
+                    required,
+                    fired: false,
+                });
             }
         }
         tellers
     }
 
-    fn new(scenario: &Scenario, story: &'a Story, keys: &mut Digester) -> Self {
+    fn new(scenario: &Scenario, story: &'a Story) -> Self {
         Self {
             story,
             caller: Caller { user: story.user.clone(), scope: scenario.users[&story.user].scope.clone() },
@@ -87,7 +97,7 @@ impl<'a> Teller<'a> {
             questions: Vec::new(),
             heard: FxHashMap::default(),
             last_request: None,
-            story_key: keys.digest(0, &story.name.as_str()),
+            story_key: digest(0, &story.name.as_str()),
             next_step_key: 0,
             likenesses: FxHashMap::default(),
             counts: Counts::default(),
@@ -100,16 +110,16 @@ impl<'a> Teller<'a> {
     }
 
     /// A step's key comes from what it says and not from its number, so it outlives the removal of another step.
-    pub fn prepare_next_step(&mut self, keys: &mut Digester) -> u64 {
+    pub fn prepare_next_step(&mut self) -> u64 {
         let reads = self.story.steps.get(self.step).map(|step| match &step.verb {
             Verb::Say(say) => say.text.as_str(),
             Verb::Reply { text, .. } => text.as_str(),
             other => other.name(),
         });
-        let likeness = keys.digest(self.story_key, &reads);
+        let likeness = digest(self.story_key, &reads);
         let earlier = self.likenesses.entry(likeness).or_default();
         *earlier += 1;
-        self.next_step_key = keys.digest(likeness, earlier);
+        self.next_step_key = digest(likeness, earlier);
         self.next_step_key
     }
 
@@ -126,7 +136,10 @@ impl<'a> Teller<'a> {
         let mut strikes = Vec::new();
         for Pin { injection: it, fired, .. } in self.pins.get_mut(&self.step).into_iter().flatten() {
             let nth = self.counts.of(&it.at);
-            if names.include(&it.at) && (nth == it.nth || (it.every && nth > it.nth)) && (repeatable || it.fault != Fault::Duplicate) {
+            if names.include(&it.at)
+                && (nth == it.nth || (it.every && nth > it.nth))
+                && (repeatable || it.fault != Fault::Duplicate)
+            {
                 *fired = true;
                 strikes.push(Injection { nth, every: false, ..it.clone() });
             }

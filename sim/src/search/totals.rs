@@ -37,6 +37,8 @@ pub struct Totals {
 pub struct ScenarioTotals {
     pub runs: u64,
     pub failed: u64,
+    /// A planted bug may well keep a probe out of reach.
+    pub flawed: bool,
     pub probes: Counts,
     /// The faults of a failure file that did not fire.
     pub unfired: Vec<Injection>,
@@ -69,6 +71,7 @@ impl Totals {
         add(&mut self.invariants, played.judged.iter().copied());
         let own = self.scenarios.entry(index).or_default();
         own.runs += u64::from(!scripted);
+        own.flawed |= plan.flaw.is_some();
         own.failed += u64::from(played.violation.is_some());
         add(&mut own.probes, Probe::iter().map(Into::into).zip(played.probes));
         if scenario.replay.is_some() {
@@ -107,6 +110,7 @@ impl Totals {
             let own = self.scenarios.entry(index).or_default();
             own.runs += other.runs;
             own.failed += other.failed;
+            own.flawed |= other.flawed;
             own.unfired.extend(other.unfired);
             add(&mut own.probes, other.probes);
         }

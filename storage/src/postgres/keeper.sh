@@ -1,4 +1,4 @@
-# Starts a private PostgreSQL from the binaries in $1, inside the folder $2, and removes both when its
+# Starts a private PostgreSQL from the binaries in $1, inside the folder $2, and removes it when its
 # input closes. The system closes it however the parent ends, so not even SIGKILL leaves a server behind.
 bin=$1
 folder=$2
@@ -27,4 +27,4 @@ if start >log 2>&1 </dev/null; then echo ready; else echo failed; fi
 read -r word
 [ "$word" = keep ] && exit
 "$bin/pg_ctl" -D data -m immediate -w stop >/dev/null
-cd / && rm -rf "$folder"
+rm -rf ./* ./.s.PGSQL.*

@@ -2,9 +2,12 @@
 
 use std::{
     env, fs,
-    io::{BufRead, BufReader, Write},
-    os::unix::{fs::chown, process::CommandExt},
-    path::PathBuf,
+    io::{self, BufRead, BufReader, Write},
+    os::unix::{
+        fs::{MetadataExt, chown},
+        process::CommandExt,
+    },
+    path::{Path, PathBuf},
     process::{Child, Command, Stdio},
 };
 
@@ -18,41 +21,43 @@ use super::{Database, DatabaseError, database::quote};
 
 /// Where packages put one folder for each major version. `HANDSIM_POSTGRES_BIN` overrides the search.
 const VERSIONED_ROOTS: [&str; 4] = ["/usr/lib/postgresql", "/usr", "/opt/homebrew/opt", "/usr/local/opt"];
+/// A socket's whole path has about 100 bytes.
+const ROOT_LIMIT_BYTES: usize = 60;
 const PORT: u16 = 5432;
 
 /// The server and its folder are gone once this is dropped, or once this process ends in any way.
 pub struct PrivateServer {
     keeper: Child,
+    sweeper: Child,
     folder: PathBuf,
-    binaries: PathBuf,
 }
 
 impl PrivateServer {
     pub fn start() -> Result<Self, DatabaseError> {
         let binaries = find_binaries().ok_or(DatabaseError::NotInstalled)?;
-        Self::launch(binaries).map_err(|error| DatabaseError::Start(error.to_string()))
+        Self::launch(&binaries).map_err(|error| DatabaseError::Start(error.to_string()))
     }
 
-    fn launch(binaries: PathBuf) -> std::io::Result<Self> {
-        let folder = tempfile::Builder::new().prefix("handsim-postgres-").tempdir()?;
-        let mut command = Command::new("/bin/sh");
-        command.args(["-c", include_str!("keeper.sh"), "handsim-postgres"]).arg(&binaries).arg(folder.path());
-        // A group of its own, so that Ctrl-C reaches this process and not the server under it.
-        command.process_group(0).current_dir(folder.path()).env_clear().env("PATH", "/usr/bin:/bin");
-        if Uid::effective().is_root() {
+    fn launch(binaries: &Path) -> io::Result<Self> {
+        let is_root = Uid::effective().is_root();
+        let folder = tempfile::Builder::new().prefix("handsim-postgres-").tempdir_in(temporary_root(is_root)?)?;
+        let mut keeper = shell(include_str!("keeper.sh"));
+        keeper.arg(binaries).arg(folder.path()).current_dir(folder.path());
+        if is_root {
             let user = User::from_name("postgres")?.or(User::from_name("nobody")?);
-            let user = user.ok_or_else(|| std::io::Error::other("it refuses root, and there is no user `nobody`"))?;
+            let user = user.ok_or_else(|| io::Error::other("it refuses root, and there is no user `nobody`"))?;
             chown(folder.path(), Some(user.uid.as_raw()), Some(user.gid.as_raw()))?;
-            command.uid(user.uid.as_raw()).gid(user.gid.as_raw());
+            keeper.uid(user.uid.as_raw()).gid(user.gid.as_raw());
         }
-        let keeper = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
-        let keeper =
-            keeper.map_err(|error| std::io::Error::other(format!("in {}: {error}", folder.path().display())))?;
-        let mut server = Self { keeper, folder: folder.keep(), binaries };
+        let mut keeper = keeper.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        // The keeper empties the folder, but as another user it may not be allowed to remove it.
+        let keeper_ends = keeper.stderr.take().expect("it was piped");
+        let sweeper = shell(r#"cat; rmdir "$1""#).arg(folder.path()).stdin(keeper_ends).spawn()?;
+        let mut server = Self { keeper, sweeper, folder: folder.keep() };
         let mut said = String::new();
         BufReader::new(server.keeper.stdout.take().expect("it was piped")).read_line(&mut said)?;
         if said != "ready\n" {
-            return Err(std::io::Error::other(fs::read_to_string(server.folder.join("log"))?.trim_end()));
+            return Err(io::Error::other(fs::read_to_string(server.folder.join("log"))?.trim_end()));
         }
         Ok(server)
     }
@@ -68,18 +73,35 @@ impl PrivateServer {
     }
 
     /// Leaves the server running after this process ends, and says how to remove it.
-    pub fn keep(mut self) -> std::io::Result<String> {
+    pub fn keep(mut self) -> io::Result<String> {
         self.keeper.stdin.take().expect("it was piped").write_all(b"keep\n")?;
-        let [pg_ctl, folder] = [&self.binaries.join("pg_ctl"), &self.folder].map(|path| quote(&path.to_string_lossy()));
-        Ok(format!("{pg_ctl} kill QUIT $(head -n 1 {folder}/data/postmaster.pid) && rm -r {folder}"))
+        let lock = fs::read_to_string(self.folder.join("data/postmaster.pid"))?;
+        let (server, folder) = (lock.lines().next().unwrap_or_default(), quote(&self.folder.to_string_lossy()));
+        Ok(format!("kill -QUIT {server} && rm -rf {folder}"))
     }
 }
 
 impl Drop for PrivateServer {
     fn drop(&mut self) {
         // This closes the keeper's input first, which is its signal. There is nobody left to tell of a failure.
-        let _ = self.keeper.wait();
+        let _ = (self.keeper.wait(), self.sweeper.wait());
     }
+}
+
+/// In a process group of its own, so that Ctrl-C reaches this process and not the server under it.
+fn shell(script: &str) -> Command {
+    let mut command = Command::new("/bin/sh");
+    command.args(["-c", script, "handsim-postgres"]).process_group(0).env_clear().env("PATH", "/usr/bin:/bin");
+    command.stdout(Stdio::null()).stderr(Stdio::null());
+    command
+}
+
+/// `TMPDIR`, unless a socket's path would not fit in it, or it is closed to the user that root hands the server to.
+fn temporary_root(is_root: bool) -> io::Result<PathBuf> {
+    let folder = fs::canonicalize(env::temp_dir())?;
+    let is_open = |folder: &Path| fs::metadata(folder).is_ok_and(|found| found.mode() & 0o001 != 0);
+    let serves = folder.as_os_str().len() <= ROOT_LIMIT_BYTES && (!is_root || folder.ancestors().all(is_open));
+    Ok(if serves { folder } else { "/tmp".into() })
 }
 
 fn find_binaries() -> Option<PathBuf> {

@@ -1,0 +1,68 @@
+//! Each planted bug is caught, by the invariant that ought to catch it. This is also how each invariant is seen to fail.
+
+use std::collections::BTreeSet;
+
+use handsim::storage::PrivateServer;
+
+use super::*;
+
+/// A search reports its lowest failing seed, so what these find, the default number finds too.
+const SEEDS: u32 = 100;
+
+const CAUGHT_BY: &[(&str, &str)] = &[
+    ("split-handoff-commit", "one-target"),
+    ("ack-before-commit", "one-run"),
+    ("ack-before-answer", "one-answer"),
+    ("no-fencing", "fenced"),
+    ("unguarded-claim", "fenced"),
+    ("no-renewal", "justified"),
+    ("notify-only-recovery", "settles"),
+    ("new-commit-id-on-retry", "justified"),
+    ("readmit-on-resume", "frozen-grant"),
+    ("regrant-on-resume", "frozen-grant"),
+    ("redo-on-resume", "no-rework"),
+    ("budget-resets", "within-budget"),
+    ("cached-eligibility", "admitted"),
+    ("unmatched-eligibility", "admitted"),
+    ("no-window-guard", "admitted"),
+    ("no-deploy-guard", "admitted"),
+    ("restrictions-dropped", "scope-carried"),
+    ("unwrap-on-timeout", "no-panic"),
+    ("fresh-key-on-retry", "one-effect"),
+    ("dedupe-by-call-id", "one-effect"),
+    ("hidden-retry", "one-effect"),
+    ("unknown-means-failed", "justified"),
+    ("dispatch-before-intent", "authorized-call"),
+    ("publish-after-cancel", "cancel-holds"),
+    ("trusted-citations", "honest-status"),
+    ("lossy-history", "append-only"),
+];
+
+#[test]
+fn every_flaw_and_every_invariant_is_in_the_table() {
+    let folder = Folder::new();
+    let (flaws, invariants): (BTreeSet<String>, BTreeSet<String>) =
+        CAUGHT_BY.iter().map(|(flaw, invariant)| (flaw.to_string(), invariant.to_string())).unzip();
+    assert_eq!(flaws, folder.names("flaws").into_iter().collect());
+    assert_eq!(invariants, folder.names("invariants").into_iter().collect());
+}
+
+#[test]
+fn every_flaw_is_caught_and_leaves_a_small_file_that_depends_on_it() {
+    let server = PrivateServer::start().unwrap();
+    for (flaw, invariant) in CAUGHT_BY {
+        let folder = Folder::new();
+        let report = folder.json(&format!("run --flaw {flaw} --seeds {SEEDS}"), 1);
+        let failures = report["failures"].as_array().unwrap();
+        assert!(failures.iter().any(|failure| failure["invariant"] == *invariant), "{flaw}: {failures:#?}");
+        for failure in failures {
+            let file = failure["file"].as_str().unwrap();
+            assert!(failure["faults"].as_u64() <= Some(3), "{flaw}: {}", folder.read(file));
+            let replayed = folder.json(&format!("replay {file} --store both --database-url '{}'", server.url()), 1);
+            assert_eq!(replayed["scenarios"][0]["verdict"], "reproduces", "{flaw}: {}", folder.read(file));
+            assert_eq!(replayed["failures"][0]["message"], failure["message"]);
+            folder.edit(file, &format!("flaw = \"{flaw}\"\n"), "");
+            folder.handsim(&format!("replay {file}")).with_status(0);
+        }
+    }
+}
