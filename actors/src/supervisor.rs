@@ -32,6 +32,7 @@ pub(crate) enum SupervisorMessage {
     /// This ownership is over: the Run was cancelled or taken over.
     Revoke(Lease),
     Call(Box<HostCall>),
+    RenewalDue,
 }
 
 pub(crate) struct Tree {
@@ -42,13 +43,14 @@ pub(crate) struct Tree {
     /// The oldest first.
     in_use: VecDeque<ConversationId>,
     runs: BTreeMap<RunId, Owned>,
+    /// How long a lease lasts, as of the latest claim. It is `None` while Recovery has no timer running.
+    lease_period: Option<Period>,
     children: BTreeMap<ActorId, Child>,
 }
 
 struct Owned {
     actor: ActorRef<RunMessage>,
     lease: Lease,
-    period: Period,
 }
 
 enum Child {
@@ -74,6 +76,7 @@ impl Actor for Supervisor {
             conversations: BTreeMap::new(),
             in_use: VecDeque::new(),
             runs: BTreeMap::new(),
+            lease_period: None,
             children: BTreeMap::new(),
         }))
     }
@@ -85,6 +88,7 @@ impl Actor for Supervisor {
             SupervisorMessage::Start(start) => tree.start(start).await?,
             SupervisorMessage::Revoke(lease) => tree.release(lease).into_iter().for_each(|run| run.actor.kill()),
             SupervisorMessage::Call(call) => drop(tree.host.send_message(HostMessage::Call(call))),
+            SupervisorMessage::RenewalDue => tree.renew(),
         }
         Ok(())
     }
@@ -133,17 +137,29 @@ impl Tree {
         }
         let actor = spawn(&self.process, RunActor, (self.process.clone(), start)).await?;
         self.children.insert(actor.get_id(), Child::Run(lease));
-        if let Some(older) = self.runs.insert(lease.run, Owned { actor, lease, period }) {
+        if let Some(older) = self.runs.insert(lease.run, Owned { actor, lease }) {
             older.actor.kill();
         }
         self.process.runs.store(self.runs.len(), Ordering::Relaxed);
-        let _ = self.recovery.send_message(RecoveryMessage::Hold(lease, period));
+        match self.lease_period.replace(period) {
+            None => drop(self.recovery.send_message(RecoveryMessage::Renew(Vec::new(), period))),
+            // A deploy changed the length of a lease, so the running timer may come too late for some.
+            Some(old) if old != period => self.renew(),
+            Some(_) => {}
+        }
         Ok(())
+    }
+
+    fn renew(&mut self) {
+        self.lease_period = self.lease_period.filter(|_| !self.runs.is_empty());
+        if let Some(period) = self.lease_period {
+            let leases = self.runs.values().map(|owned| owned.lease).collect();
+            let _ = self.recovery.send_message(RecoveryMessage::Renew(leases, period));
+        }
     }
 
     fn release(&mut self, lease: Lease) -> Option<Owned> {
         self.runs.get(&lease.run).filter(|owned| owned.lease == lease)?;
-        let _ = self.recovery.send_message(RecoveryMessage::Release(lease));
         self.process.runs.store(self.runs.len() - 1, Ordering::Relaxed);
         self.runs.remove(&lease.run)
     }
@@ -166,9 +182,7 @@ impl Tree {
             }
             None => {
                 self.recovery = spawn(&self.process, RecoveryActor, self.process.clone()).await?;
-                for owned in self.runs.values() {
-                    let _ = self.recovery.send_message(RecoveryMessage::Hold(owned.lease, owned.period));
-                }
+                self.renew();
                 Role::Recovery
             }
         })

@@ -62,7 +62,7 @@ fn is_closed(schema: &Value) -> bool {
 /// A pattern that spans the whole string, leaves no room for spaces, and is short by itself or by `maxLength`.
 fn is_code(schema: &Value) -> bool {
     let mut parser = regex_syntax::ParserBuilder::new().unicode(false).utf8(false).build();
-    let Some(Ok(pattern)) = schema["pattern"].as_str().map(|pattern| parser.parse(pattern)) else { return false };
+    let Some(pattern) = schema["pattern"].as_str().and_then(|pattern| parser.parse(pattern).ok()) else { return false };
     let properties = pattern.properties();
     let lengths = [properties.maximum_len(), schema["maxLength"].as_u64().map(|length| length as usize)];
     properties.look_set_prefix().contains(Look::Start)

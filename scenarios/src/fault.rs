@@ -145,6 +145,12 @@ pub enum Site {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Injection {
+    /// With `step`, only in a failure file.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub story: Option<Text>,
+    /// Counted from 1.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub step: Option<usize>,
     pub fault: Fault,
     #[serde(default)]
     pub at: Point,
@@ -161,12 +167,6 @@ pub struct Injection {
     /// Which of its forms the fault takes, where it has several.
     #[serde(default, skip_serializing_if = "is_default")]
     pub variant: u32,
-    /// With `step`, only in a failure file.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub story: Option<Text>,
-    /// Counted from 1.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub step: Option<usize>,
 }
 
 impl Injection {

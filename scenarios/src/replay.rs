@@ -14,6 +14,9 @@ use crate::{DEPLOYMENT_KEYS, Injection, Location, Scenario};
 /// The version of the format of failure files.
 pub const REPLAY_VERSION: u32 = 1;
 
+/// A story reads best from its name, and a step from its verb. Other keys stay in the order of the alphabet.
+const LEADING_KEYS: [&str; 4] = ["name", "say", "reply", "cancel"];
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Replay {
@@ -99,14 +102,22 @@ fn lay_out(file: &toml::Table, replay: &Replay) -> Result<DocumentMut, toml_edit
 
 /// Turns an inline table into a `[table]`, and a list of them into `[[tables]]`.
 fn unfold(item: &mut Item, mut each: impl FnMut(&mut Table)) {
-    let table = std::mem::take(item).into_table().map(Item::Table);
-    *item = table.or_else(|item| item.into_array_of_tables().map(Item::ArrayOfTables)).unwrap_or_else(|item| item);
+    *item = match std::mem::take(item).into_table() {
+        Ok(table) => Item::Table(table),
+        Err(other) => other.into_array_of_tables().map_or_else(|other| other, Item::ArrayOfTables),
+    };
     match item {
         Item::Table(table) => {
             table.set_implicit(!table.is_empty());
             each(table);
         }
-        Item::ArrayOfTables(tables) => tables.iter_mut().for_each(each),
+        Item::ArrayOfTables(tables) => {
+            for table in tables.iter_mut() {
+                table
+                    .sort_values_by(|a, _, b, _| LEADING_KEYS.contains(&b.get()).cmp(&LEADING_KEYS.contains(&a.get())));
+                each(table);
+            }
+        }
         _ => {}
     }
 }

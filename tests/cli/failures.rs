@@ -95,7 +95,7 @@ fn no_fault_in_a_failure_file_can_be_spared() {
     let report = folder.json("run fund-handoff takeover --flaw no-window-guard --seeds 300", 1);
     let file = report["failures"][0]["file"].as_str().unwrap();
     let text = folder.read(file);
-    let faults: Vec<_> = text.lines().filter(|line| line.contains("{ fault = ")).collect();
+    let faults: Vec<_> = text.lines().filter(|line| line.contains(", fault = ")).collect();
     assert_eq!(report["failures"][0]["faults"], faults.len());
     assert!(!faults.is_empty());
     for fault in faults {
