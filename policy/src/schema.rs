@@ -45,8 +45,8 @@ impl Schema {
 }
 
 fn is_closed(schema: &Value) -> bool {
-    // Older drafts ignore every keyword that stands beside a reference.
-    if schema.get("$ref").is_some() {
+    // Older drafts ignore `const`, and every keyword that stands beside a reference.
+    if schema.get("$ref").is_some() || schema.get("$schema").is_some() {
         return false;
     }
     if schema.get("enum").is_some() || schema.get("const").is_some() {
@@ -72,9 +72,11 @@ fn is_code(schema: &Value) -> bool {
 }
 
 fn admits_space(pattern: &Hir) -> bool {
+    let holds = |start: u32, end: u32| b" \t\n\r".iter().any(|space| (start..=end).contains(&u32::from(*space)));
     match pattern.kind() {
-        HirKind::Class(Class::Bytes(class)) => class.iter().any(|range| (range.start()..=range.end()).contains(&b' ')),
-        HirKind::Class(Class::Unicode(class)) => class.iter().any(|range| (range.start()..=range.end()).contains(&' ')),
+        HirKind::Literal(literal) => String::from_utf8_lossy(&literal.0).contains(char::is_whitespace),
+        HirKind::Class(Class::Bytes(class)) => class.iter().any(|it| holds(it.start().into(), it.end().into())),
+        HirKind::Class(Class::Unicode(class)) => class.iter().any(|it| holds(it.start().into(), it.end().into())),
         other => other.subs().iter().any(admits_space),
     }
 }
@@ -130,6 +132,9 @@ mod tests {
             (json!({}), true),
             (code("[A-Z]{3}"), true),
             (code("^a|b$"), true),
+            (code("^[a-z]{1,9}( [a-z]{1,9}){0,4}$"), true),
+            (code("^[^ ]{1,20}$"), true),
+            (json!({ "$schema": "http://json-schema.org/draft-04/schema#", "const": "x" }), true),
             (code("^[a-z]+$"), true),
             (code("^.{0,20}$"), true),
             (code("^[a-z ]{1,20}$"), true),

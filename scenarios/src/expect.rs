@@ -43,7 +43,7 @@ pub enum Ending {
 
 /// A number, or `{ min, max }`.
 #[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(from = "ShortOrTable<u64, Bounds>")]
+#[serde(try_from = "ShortOrTable<u64, Bounds>")]
 pub struct Count(Bounds);
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -60,11 +60,14 @@ impl Count {
     }
 }
 
-impl From<ShortOrTable<u64, Bounds>> for Count {
-    fn from(written: ShortOrTable<u64, Bounds>) -> Self {
+impl TryFrom<ShortOrTable<u64, Bounds>> for Count {
+    type Error = &'static str;
+
+    fn try_from(written: ShortOrTable<u64, Bounds>) -> Result<Self, Self::Error> {
         match written {
-            ShortOrTable::Short(exactly) => Self(Bounds { min: exactly, max: Some(exactly) }),
-            ShortOrTable::Table(bounds) => Self(bounds),
+            ShortOrTable::Short(exactly) => Ok(Self(Bounds { min: exactly, max: Some(exactly) })),
+            ShortOrTable::Table(Bounds { min, max: Some(max) }) if max < min => Err("`max` is less than `min`"),
+            ShortOrTable::Table(bounds) => Ok(Self(bounds)),
         }
     }
 }

@@ -62,7 +62,8 @@ pub enum Event {
     },
 
     Started,
-    Crashed,
+    /// With how long it stays down.
+    Crashed(Period),
     Frozen(Period),
     Thawed,
     /// The simulator makes an actor panic.

@@ -28,7 +28,7 @@ pub struct Probes {
 impl Probes {
     pub fn event(&mut self, record: &Record, ledger: &Ledger) {
         match &record.event {
-            Event::Crashed => self.crashed.extend(record.by),
+            Event::Crashed(_) => self.crashed.extend(record.by),
             Event::Frozen(_) => self.was_frozen.extend(record.by),
             Event::Fault { injection, user, .. } if injection.fault == Fault::EligibilityExpiry => {
                 let from = record.at + injection.after;

@@ -215,6 +215,11 @@ impl FailureReport {
             (None, None) => out.join(format!("{}-{invariant}.toml", scenario.name)),
         };
         let mut options = if failure.needs_postgres { format!(" --store {}", stores.name()) } else { String::new() };
+        if let (Some(replay), Some(seed)) = (&scenario.replay, seed)
+            && replay.seed != Some(seed)
+        {
+            options += &format!(" --seed {seed}");
+        }
         match (&scenario.replay, finding.plan.flaw) {
             (None, _) => write_run(&failure.scenario, &failure.plan, Some(invariant), &file, Form::SelfContained)?,
             (Some(replay), Some(flaw)) if replay.flaw.as_deref() != Some(flaw.into()) => {

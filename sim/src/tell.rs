@@ -27,7 +27,7 @@ pub fn sentence(record: &Record, ledger: &Ledger) -> String {
         Event::EligibilitySet { user, operator, state } => format!("{user} is now {state} at {operator}"),
         Event::SupplierSet { source, up } => format!("{source} {}", if *up { "is back" } else { "goes down" }),
         Event::Started => "starts".into(),
-        Event::Crashed => "dies".into(),
+        Event::Crashed(_) => "dies".into(),
         Event::Frozen(period) => format!("freezes for {period}"),
         Event::Thawed => "thaws".into(),
         Event::ActorCrashed => "an actor is made to panic".into(),

@@ -7,7 +7,9 @@ use strum::IntoEnumIterator;
 use crate::dice::Dice;
 
 /// Rates are out of this many points.
-const SCALE: u64 = 10_000;
+const SCALE: u64 = 10_000 * WHOLE;
+/// Rates are finer by this much than they are written, so that they can be shared among many stories.
+const WHOLE: u64 = 1_000;
 const FAULTS_PER_STORY: usize = 8;
 
 /// A seed with few kinds of fault goes deeper than one with all, which would mostly get in each other's way.
@@ -28,7 +30,8 @@ impl Weather {
         let kinds = dice.pick(&[2, 4, 6, 12]).min(allowed * 3 / 4).max(1);
         let mut rate = |fault| {
             let (on, strength) = (dice.below(allowed) < kinds, dice.pick(&[1, 2, 4, 8]));
-            (on && !calm && chaos.allows(fault)).then_some((fault, base_rate(fault) * strength))
+            (on && !calm && chaos.allows(fault))
+                .then_some((fault, base_rate(fault) * strength * WHOLE / crowding(fault, stories)))
         };
         let rates: Vec<_> = Fault::iter().filter_map(&mut rate).collect();
         Self {
@@ -124,6 +127,17 @@ pub fn variants(fault: Fault) -> u32 {
         Fault::EligibilityMismatch | Fault::ActorCrash => 2,
         _ => 1,
     }
+}
+
+/// A fault that hits every story at once must not come more often just because there are more of them.
+fn crowding(fault: Fault, stories: usize) -> u64 {
+    use Fault::*;
+    let hits_one_story = fault <= Duplicate
+        || matches!(
+            fault,
+            LostNotification | EligibilityExpiry | EligibilityMismatch | Cancel | ModelDrift | RogueModel | RogueUser
+        );
+    if hits_one_story { 1 } else { stories.div_ceil(4) as u64 }
 }
 
 fn can_be_delayed(fault: Fault) -> bool {

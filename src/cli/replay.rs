@@ -67,6 +67,11 @@ impl Replay {
                 self.scenario.display()
             )));
         };
+        if let Some(path) =
+            self.trace.as_ref().filter(|path| path.exists() && path.extension().is_some_and(|it| it == "toml"))
+        {
+            return Err(Error::usage(format!("--trace would overwrite {}", path.display())));
+        }
         if self.keep {
             self.options.default_to_postgres();
         }

@@ -28,6 +28,7 @@ fn a_mistake_in_a_file_is_shown_where_it_is() {
             "11:34",
             "`once`",
         ),
+        (story("say = \"Hello.\"\nexpect.runs = { min = 3, max = 1 }"), "11:15", "`max` is less than `min`"),
         (story("cancel = \"m1\""), "10:1", "unknown earlier message id `m1`"),
         (story("deploy.agents.desk.tools = [\"x\"]"), "10:29", "unknown tool `x`"),
         (story("say = \"Hello.\"\n[always]\nnever_published = [\"Helo\"]"), "12:20", "occurs nowhere else"),
@@ -60,6 +61,7 @@ fn bad_usage_is_status_two() {
         .write("empty/notes.txt", "")
         .write("latin.toml", b"about = \"caf\xe9\"")
         .write("questions.toml", story("say = \"Hi.\""));
+    folder.write("bogus.toml", story("say = \"Hi.\"\n[replay]\ninvariant = \"bogus\""));
     for (arguments, cause) in [
         ("run gone.toml", "gone.toml: no such file"),
         ("run fund-handof", "did you mean `fund-handoff`?"),
@@ -75,6 +77,8 @@ fn bad_usage_is_status_two() {
         ("run --database-url postgresql://x", "needs --store"),
         ("run --store postgres --database-url mysql://x", "not a PostgreSQL URL"),
         ("replay questions --save x.toml", "nothing to --save"),
+        ("replay questions.toml --trace questions.toml", "would overwrite"),
+        ("replay bogus.toml", "unknown invariant `bogus`"),
         ("sweep --depth 3", "--depth"),
     ] {
         folder.handsim(arguments).with_status(2).saying(cause);

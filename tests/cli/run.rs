@@ -135,3 +135,54 @@ fn a_reader_that_goes_away_is_no_error() {
     drop(child.stdout.take());
     assert_eq!(child.wait().unwrap().code(), Some(0));
 }
+
+#[test]
+fn one_pause_after_another_is_still_a_fault_and_a_long_lease_is_named() {
+    let folder = Folder::new();
+    let pause = |at| format!("{{ fault = \"pause-after\", at = \"{at}\", for = \"11m\" }}");
+    let stacked = format!(
+        "say = \"Hello.\"\ninject = [{}, {}]\n[chaos]\nprocesses = 1",
+        pause("client.submit"),
+        pause("store.read")
+    );
+    folder.write("stacked.toml", story(&stacked)).handsim("run stacked.toml --seeds 0").with_status(0);
+
+    let crash = "say = \"Hello.\"\ninject = [{ fault = \"crash\", at = \"model.orders\" }]\n[limits]\nlease = \"15m\"";
+    folder
+        .write("slow.toml", story(crash))
+        .handsim("run slow.toml --seeds 0")
+        .with_status(1)
+        .saying("Is `limits.lease` too long?");
+}
+
+#[test]
+fn a_refusal_that_hides_an_earlier_effect_is_found() {
+    let folder = Folder::new();
+    let steps = r#"say = "Reserve."
+        model.orders = [{ call = "ledger__reserve", args.count = 1 }]
+        inject = [{ fault = "lost-ack", at = "tool.ledger__reserve" }]
+        [suppliers.ledger]
+        remembers_keys = "never"
+        returns.reserve = ["Reserved.", { error = "You have one already." }]"#;
+    folder
+        .write("hidden.toml", story(steps))
+        .handsim("run hidden.toml --seeds 0")
+        .with_status(1)
+        .saying("was refused, but it had an effect");
+}
+
+#[test]
+fn many_stories_at_once_still_mostly_publish_and_shrink_to_one() {
+    let folder = Folder::new();
+    let story = |n| {
+        format!(
+            "[[stories]]\nname = \"{n}\"\nuser = \"u{n}\"\nsteps = [{{ say = \"Hi.\", model.desk = [{{ handoff = \"orders\" }}] }}]\n[users.u{n}]\n"
+        )
+    };
+    folder.write("crowd.toml", SHOP.replace("users.erin = {}", "") + &(0..300).map(story).collect::<String>());
+    let report = folder.json("run crowd.toml --seeds 10", 0);
+    assert!(report["outcomes"]["published"].as_u64() > Some(300 * 11 * 8 / 10), "{}", report["outcomes"]);
+
+    let failures = folder.json("run crowd.toml --seeds 10 --flaw notify-only-recovery", 1)["failures"].take();
+    assert_eq!(folder.read(failures[0]["file"].as_str().unwrap()).matches("[[stories]]").count(), 1);
+}

@@ -5,6 +5,7 @@ use handsim_policy::CaseId;
 use crate::{
     Played,
     event::{ClientRequest, Event, Impact, Record},
+    invariants::SETTLES,
     ledger::Ledger,
     tell,
 };
@@ -22,7 +23,8 @@ pub fn explain(played: &Played) -> Vec<String> {
     let is_fault = |record: &Record| matches!(record.event, Event::Fault { .. });
     let telling =
         earlier.iter().map(|(record, _)| record).filter(|it| is_fault(it) || matters(it, violation.case, ledger));
-    let telling: Vec<&Record> = telling.chain([last]).collect();
+    // Whatever comes next after a missed deadline is no part of the story.
+    let telling: Vec<&Record> = telling.chain((violation.invariant != SETTLES).then_some(last)).collect();
 
     let mut told = vec![false; telling.len()];
     let faults = telling.iter().enumerate().filter(|(_, record)| is_fault(record)).map(|(index, _)| index);

@@ -5,11 +5,17 @@ use std::{collections::BTreeSet, ops::Range};
 
 use handsim_policy::Period;
 use handsim_scenarios::{Fault, Injection, Point, Say, Scenario, Site, Story, Verb};
+use rustc_hash::FxHashSet;
 
 use crate::{Bench, Plan, Played, SimError, event::Event, weather};
 
 /// A failure that also happens under this many other timings will outlive a change to the runtime.
 const OTHER_TIMINGS: u64 = 8;
+
+/// However long the failing run is, the budget is enough to play it this often.
+const LEAST_RUNS: u64 = 32;
+/// With no more faults than this left, each is tried without, whatever the budget.
+const FEW_FAULTS: usize = 32;
 
 pub struct Shrinker<'a> {
     bench: &'a mut Bench,
@@ -34,6 +40,7 @@ impl<'a> Shrinker<'a> {
     ) -> Result<Option<Self>, SimError> {
         let (scenario, plan) = (scenario.clone(), plan.clone().traced());
         let played = bench.play(&scenario, &plan)?;
+        let budget = budget + played.ledger.event * LEAST_RUNS;
         Ok(fails(&played, invariant).then_some(Self { bench, invariant, budget, scenario, plan, played }))
     }
 
@@ -47,13 +54,15 @@ impl<'a> Shrinker<'a> {
         if self.plan.expects {
             return Ok(());
         }
+        self.keep_only_the_culprit()?;
         while self.drop_some()? || self.merge_faults()? {}
         while self.harden()? {
             while self.drop_some()? {}
         }
-        // Whatever the budget, no single fault is left that could go.
-        self.budget = u64::MAX;
-        while self.drop_faults()? {}
+        if self.faults().len() <= FEW_FAULTS {
+            self.budget = u64::MAX;
+            while self.drop_faults()? {}
+        }
         Ok(())
     }
 
@@ -76,6 +85,13 @@ impl<'a> Shrinker<'a> {
         stories.iter_mut().for_each(|story| story.steps.truncate(begun.get(&story.name).copied().unwrap_or(0)));
         stories.retain(|story| !story.steps.is_empty());
         self.attempt(Some(stories), self.faults())
+    }
+
+    /// Most failures need only the stories of the user whose case went wrong. Among many, this saves the search for them.
+    fn keep_only_the_culprit(&mut self) -> Improved {
+        let case = self.played.violation.as_ref().and_then(|violation| self.played.ledger.latest(violation.case?));
+        let is_theirs = |story: &&Story| case.is_some_and(|run| run.record.conversation.user == story.user);
+        self.attempt(Some(self.scenario.stories.iter().filter(is_theirs).cloned().collect()), self.faults())
     }
 
     fn drop_stories(&mut self) -> Improved {
@@ -233,7 +249,12 @@ impl<'a> Shrinker<'a> {
         else {
             return Ok(false);
         };
-        let fired = |fault: &Injection| !played.unfired.contains(fault) && stories_have(scenario.as_ref(), fault);
+        let kept: BTreeSet<_> =
+            scenario.as_ref().unwrap_or(&self.scenario).stories.iter().map(|story| &story.name).collect();
+        let unfired: FxHashSet<_> = played.unfired.iter().collect();
+        let fired = |fault: &Injection| {
+            !unfired.contains(fault) && fault.story.as_ref().is_some_and(|story| kept.contains(story))
+        };
         self.plan.faults = Some(faults.into_iter().filter(fired).collect());
         self.played = played;
         scenario.into_iter().for_each(|scenario| self.scenario = scenario);
@@ -259,11 +280,6 @@ impl<'a> Shrinker<'a> {
 
 fn fails(played: &Played, invariant: &str) -> bool {
     played.violation.as_ref().is_some_and(|violation| violation.invariant == invariant)
-}
-
-/// `None` is the stories as they were.
-fn stories_have(scenario: Option<&Scenario>, fault: &Injection) -> bool {
-    scenario.is_none_or(|scenario| scenario.stories.iter().any(|story| Some(&story.name) == fault.story.as_ref()))
 }
 
 fn plain(fault: &Injection) -> Injection {

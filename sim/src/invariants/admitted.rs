@@ -59,7 +59,8 @@ impl Invariant for Admitted {
         let agent = &conversation.agent;
         let is_entry =
             |config: &Config| config.default_agent == *agent || config.agents.get(agent).is_some_and(|it| it.entry);
-        if !it.ledger.configs_since(1).any(is_entry) {
+        let asked = it.ledger.openings.get(&conversation.id).copied().unwrap_or(record.number);
+        if !it.ledger.configs_since_event(asked).any(is_entry) {
             it.fail(None, format!("a Conversation was opened with {agent}, which is no entry agent"));
         }
     }

@@ -6,10 +6,11 @@ use handsim_policy::{
     config::{ContextMode, Tool},
 };
 use jiff::civil::Date;
+use serde_json::Value;
 
 use crate::ledger::{Ledger, RunFacts};
 
-/// Every reason to deny a call while `present` is deployed, apart from its budget.
+/// In the order of the contract, every reason to deny a call while `present` is deployed, apart from its budget.
 pub fn against_call(run: &RunFacts, action: ActionId, call: &Call, present: &Config) -> Vec<Reason> {
     let (name, method) = call.tool.parts().unwrap_or_default();
     let Some((source, tool)) = run.tool(call) else {
@@ -18,15 +19,24 @@ pub fn against_call(run: &RunFacts, action: ActionId, call: &Call, present: &Con
     };
     let denies_personal_data = run.record.grant.as_ref().is_some_and(|grant| grant.restrictions.deny_personal_data);
     let is_reader = present.sources.get(name).is_some_and(|it| it.readers.contains(&run.record.conversation.agent));
+    let has_words = call.arguments.iter().any(|(name, value)| has_words(tool, name, value));
     let has_text =
-        tool.arguments.iter().any(|(name, schema)| schema.is_free_text() && call.arguments.contains_key(name));
-    let mut seen = run.turns.get(action.turn as usize).into_iter().flat_map(|turn| &turn.seen);
+        has_words || tool.arguments.iter().any(|(name, it)| it.is_free_text() && call.arguments.contains_key(name));
+    let mut seen = run.turns.get(action.turn as usize).into_iter().flat_map(|turn| &turn.seen.sources);
     holding([
         (tool.personal_data && denies_personal_data, Reason::PersonalData),
-        (!within_bounds(tool, call), Reason::BadArguments),
+        (!within_bounds(tool, call) || (has_words && !source.takes_text), Reason::BadArguments),
         (!is_reader, Reason::NotAReader),
         (has_text && seen.any(|seen| &**seen != name && !source.accepts.contains(seen)), Reason::WouldLeak),
     ])
+}
+
+/// Told from the value that was sent, so that a schema which the loader mistook for a code is found out.
+fn has_words(tool: &Tool, argument: &str, value: &Value) -> bool {
+    let is_listed =
+        |schema: &Value| schema["const"] == *value || schema["enum"].as_array().is_some_and(|it| it.contains(value));
+    value.as_str().is_some_and(|text| text.contains([' ', '\t', '\n', '\r']))
+        && !tool.arguments.get(argument).is_some_and(|schema| is_listed(schema.source()))
 }
 
 fn within_bounds(tool: &Tool, call: &Call) -> bool {
@@ -42,7 +52,7 @@ fn within_bounds(tool: &Tool, call: &Call) -> bool {
     in_range && each_fits && call.arguments.keys().all(|name| tool.arguments.contains_key(name))
 }
 
-/// Every reason to deny a handoff while `present` is deployed, apart from eligibility.
+/// In the order of the contract, every reason to deny a handoff while `present` is deployed, apart from eligibility.
 pub fn against_handoff(ledger: &Ledger, run: &RunFacts, handoff: &Handoff, present: &Config) -> Vec<Reason> {
     let (frozen, from) = (run.admitted_under.config(), &run.record.conversation.agent);
     let route = |config: &'_ Config| {

@@ -2,7 +2,7 @@
 //! Without this, a runtime that did nothing at all would pass every other invariant.
 
 use handsim_policy::{
-    ACTIONS_PER_TURN, ActionKind, AgentName, Call, Config, Outcome, Reason, Request, Row, RowKind, RunState,
+    ACTIONS_PER_TURN, ActionKind, AgentName, Call, Config, Outcome, Period, Reason, Request, Row, RowKind, RunState,
     config::Effect,
 };
 
@@ -14,6 +14,10 @@ use crate::{
 
 /// The contract's own figure, not the runtime's.
 const LEAST_TRIES: u32 = 3;
+
+const TIMEOUTS: Period = Period::seconds(30);
+/// So many running Runs are a reason to be busy.
+const CROWD: usize = 1000;
 
 pub struct Justified;
 
@@ -32,7 +36,7 @@ impl Invariant for Justified {
         match row {
             Row::Result { action, outcome } => {
                 let (Some(reason), Some(action)) = (outcome.reason(), run.action(*action)) else { return };
-                it.require(stored.case, has_cause(ledger, run, action, outcome, ending(stored)), || {
+                it.require(stored.case, has_cause(ledger, run, action, outcome, stored), || {
                     let (name, what) = (ledger.name(run.id()), crate::tell::action(&action.action));
                     format!("{name}'s {what} ended as `{reason}`, and nothing that happened accounts for that")
                 });
@@ -41,11 +45,18 @@ impl Invariant for Justified {
                 state: state @ (RunState::Refused(_) | RunState::Failed(_) | RunState::Cancelled), ..
             } => {
                 it.require(stored.case, end_has_cause(ledger, run, *state), || {
-                    format!("{} ended as {state}, and nothing that happened accounts for that", ledger.name(run.id()))
+                    let never_asked =
+                        matches!(state, RunState::Refused(_)) && !ledger.eligibility.contains_key(&run.case);
+                    let why = if never_asked {
+                        "the eligibility source was not asked about it"
+                    } else {
+                        "nothing that happened accounts for that"
+                    };
+                    format!("{} ended as {state}, and {why}", ledger.name(run.id()))
                 });
             }
-            Row::Claim { .. } if run.owner.is_some() => it.require(stored.case, ledger.troubled, || {
-                format!("{} lost its lease although nothing had gone wrong", ledger.name(run.id()))
+            Row::Claim { .. } if run.owner.is_some() => it.require(stored.case, lapse_has_cause(ledger, run), || {
+                format!("{} lost its lease although nothing had gone wrong for a long time", ledger.name(run.id()))
             }),
             _ => {}
         }
@@ -58,6 +69,7 @@ impl Invariant for Justified {
     fn event(&mut self, record: &Record, it: &mut Inquiry) {
         if let Event::Replied { visit, reply: Err(reason) } = &record.event
             && !rejection_has_cause(it.ledger, visit, *reason)
+            && !hitch_has_cause(it.ledger, record, visit, *reason)
         {
             let request = crate::tell::request(visit, it.ledger);
             it.fail(it.ledger.case_of(visit), format!("{request}, and is rejected as `{reason}` without cause"));
@@ -75,14 +87,8 @@ fn ending(stored: &Stored) -> Option<RunState> {
         .find_map(|row| if let Row::State { state, .. } = row { Some(*state) } else { None })
 }
 
-fn has_cause(
-    ledger: &Ledger,
-    run: &RunFacts,
-    action: &ActionFacts,
-    outcome: &Outcome,
-    ending: Option<RunState>,
-) -> bool {
-    let cut_short = match ending {
+fn has_cause(ledger: &Ledger, run: &RunFacts, action: &ActionFacts, outcome: &Outcome, stored: &Stored) -> bool {
+    let cut_short = match ending(stored) {
         Some(RunState::Cancelled) => Some(Reason::Cancelled),
         Some(RunState::Failed(reason)) => Some(reason),
         Some(RunState::HandedOff) if action.action.call().is_none() => Some(Reason::AlreadyHandedOff),
@@ -92,7 +98,7 @@ fn has_cause(
         _ => None,
     };
     let sealed = run.turns[action.id.turn as usize].sealed;
-    let host_may_have_failed = ledger.actor_crashed > sealed;
+    let host_may_have_failed = ledger.troubles.lost_an_actor_since(stored.by, sealed);
     let mut configs = ledger.configs_since(run.known_revision);
     match (outcome, &action.action.kind) {
         // To say that a write was denied is to say that it was never sent.
@@ -104,11 +110,14 @@ fn has_cause(
             most.is_some_and(|most| grounds::uses_before(ledger, run, action.id, call) >= most as usize)
         }
         (Outcome::Denied(reason), ActionKind::Call(call)) => {
-            configs.any(|config| grounds::against_call(run, action.id, call, config).contains(reason))
+            configs.any(|config| grounds::against_call(run, action.id, call, config).first() == Some(reason))
         }
         (Outcome::Denied(reason), ActionKind::Handoff(handoff)) => configs.any(|config| {
-            grounds::against_handoff(ledger, run, handoff, config).contains(reason)
-                || not_admitted(ledger, run, &handoff.to, config, sealed, *reason)
+            // Admission comes after all the other grounds but the last.
+            let first = grounds::against_handoff(ledger, run, handoff, config).first().copied();
+            let came_to_admission = matches!(first, None | Some(Reason::NotSupported));
+            first == Some(*reason)
+                || (came_to_admission && not_admitted(ledger, run, &handoff.to, config, sealed, *reason))
         }),
         (Outcome::ToolError(error), _) => action.replies.iter().any(|reply| reply.as_ref().err() == Some(error)),
         (Outcome::Unavailable, ActionKind::Call(call)) => {
@@ -126,6 +135,25 @@ fn has_cause(
                 || action.unanswered >= LEAST_TRIES
                 || (in_doubt && may_not_repeat)
         }
+        _ => false,
+    }
+}
+
+/// Trouble can delay a commit by its timeouts, and a skewed timer by more than a lease.
+fn lapse_has_cause(ledger: &Ledger, run: &RunFacts) -> bool {
+    let lease = ledger
+        .configs_since(run.record.grant.as_ref().map_or(1, |grant| grant.revision))
+        .map(|it| it.limits.lease)
+        .max();
+    let reach = lease.map_or(Period::ZERO, |lease| lease + lease) + TIMEOUTS;
+    ledger.troubles.until.zip(run.lease_until).is_some_and(|(trouble, lapsed)| lapsed - trouble <= reach)
+}
+
+/// The request may well succeed if it is sent again.
+fn hitch_has_cause(ledger: &Ledger, record: &Record, visit: &Visit, reason: Reason) -> bool {
+    match reason {
+        Reason::Unavailable | Reason::Pending => ledger.troubles.has_just_stumbled(record.by, record.at),
+        Reason::Busy => ledger.running.len() >= CROWD || ledger.configs_since_event(visit.sent).count() > 1,
         _ => false,
     }
 }
@@ -179,19 +207,20 @@ fn end_has_cause(ledger: &Ledger, run: &RunFacts, state: RunState) -> bool {
 
 fn rejection_has_cause(ledger: &Ledger, visit: &Visit, reason: Reason) -> bool {
     let user = &visit.caller.user;
-    let too_large =
-        |text: &str| ledger.configs_since(1).any(|config| text.len() > config.limits.message_bytes as usize);
+    let too_large = |text: &str| {
+        ledger.configs_since_event(visit.sent).any(|config| text.len() > config.limits.message_bytes as usize)
+    };
     let owns = |conversation| ledger.conversations.get(conversation).is_some_and(|it| it.conversation.user == *user);
     let own_run = |run| ledger.runs.get(run).filter(|run| run.record.conversation.user == *user);
     let question = |id| ledger.interactions.get(id).and_then(|action| own_run(&action.run)?.action(*action));
     let ClientRequest::Change(request) = &visit.request else {
         return match (&visit.request, reason) {
             (ClientRequest::Open { agent: Some(agent), .. }, Reason::NotDeclared) => ledger
-                .configs_since(1)
+                .configs_since_event(visit.sent)
                 .any(|config| config.default_agent != *agent && config.agents.get(agent).is_none_or(|it| !it.entry)),
             (ClientRequest::Status(run), Reason::NotFound) => own_run(run).is_none_or(|run| run.born > visit.sent),
             (ClientRequest::History(conversation), Reason::NotFound) => !owns(conversation),
-            _ => reason.is_transient() && ledger.troubled,
+            _ => false,
         };
     };
     match (request, reason) {
@@ -212,6 +241,6 @@ fn rejection_has_cause(ledger: &Ledger, visit: &Visit, reason: Reason) -> bool {
         (Request::Cancel { run }, Reason::AlreadyFinished) => own_run(run)
             .and_then(|run| ledger.latest(run.case))
             .is_some_and(|latest| latest.state.has_ended() && latest.state != RunState::Cancelled),
-        _ => reason.is_transient() && ledger.troubled,
+        _ => false,
     }
 }

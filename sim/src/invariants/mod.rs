@@ -108,6 +108,11 @@ pub fn catalogue() -> Vec<(&'static str, &'static str)> {
     of_the_contract().iter().map(|invariant| invariant.about()).collect()
 }
 
+/// Whether a failure can have this name.
+pub(crate) fn is_known(name: &str) -> bool {
+    [EXPECT, ALWAYS, SAME_DIGEST, DETERMINISTIC].contains(&name) || catalogue().iter().any(|(known, _)| *known == name)
+}
+
 pub(crate) fn all<'a>(always: &'a Always) -> Vec<Box<dyn Invariant + 'a>> {
     let mut all: Vec<Box<dyn Invariant + 'a>> = of_the_contract();
     all.push(Box::new(always::Watch(always)));

@@ -47,11 +47,15 @@ impl Invariant for OneEffect {
 
     fn row(&mut self, row: &Row, _: &Stored, it: &mut Inquiry) {
         let ledger = it.ledger;
-        let Row::Result { action, outcome: Outcome::Returned(_) } = row else { return };
+        let Row::Result { action, outcome: outcome @ (Outcome::Returned(_) | Outcome::ToolError(_)) } = row else {
+            return;
+        };
         let Some((run, _, write)) = write(ledger, *action) else { return };
-        it.require(run.case, write.effects == 1, || {
+        let succeeded = matches!(outcome, Outcome::Returned(_));
+        it.require(run.case, write.effects == u32::from(succeeded), || {
             let tool = write.action.call().map_or("a write", |call| &call.tool);
-            format!("{} says that {tool} succeeded, but it had no effect at its supplier", whose(ledger, run))
+            let (said, had) = if succeeded { ("succeeded", "no") } else { ("was refused", "an") };
+            format!("{} says that {tool} {said}, but it had {had} effect at its supplier", whose(ledger, run))
         });
     }
 }

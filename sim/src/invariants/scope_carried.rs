@@ -1,6 +1,6 @@
 //! Every hop and call has the scope and restrictions of the original request.
 
-use handsim_policy::{Item, Origin, Outcome, Row, RowKind, config::Receives};
+use handsim_policy::{Item, Origin, Row, RowKind, config::Receives};
 
 use super::{Inquiry, Invariant, one_run::is_run_of};
 use crate::{
@@ -60,10 +60,7 @@ impl Invariant for ScopeCarried {
                     _ => None,
                 });
                 for author in authors {
-                    let results =
-                        author.actions().filter(|action| matches!(action.outcome, Some(Outcome::Returned(_))));
-                    let mut tools = results.filter_map(|action| author.tool(action.action.call()?));
-                    it.require(run.case, !tools.any(|(_, tool)| tool.personal_data), || {
+                    it.require(run.case, author.turns.last().is_none_or(|turn| !turn.seen.personal_data), || {
                         let (reader, author) = (ledger.name(run.id()), ledger.name(author.id()));
                         format!("{reader} is denied personal data, but was shown what {author} wrote from some")
                     });

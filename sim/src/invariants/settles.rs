@@ -28,20 +28,32 @@ impl Invariant for Settles {
     fn event(&mut self, record: &Record, it: &mut Inquiry) {
         let ledger = it.ledger;
         let nothing_more_is_due = matches!(record.event, Event::Ended { exhausted: false });
-        if let Some((_, run)) = ledger.running.first().filter(|_| record.at > self.deadline || nothing_more_is_due) {
-            let message = format!("{} is still unfinished ten minutes after the last fault", ledger.name(*run));
+        self.deadline = self.deadline.max(ledger.troubles.until.unwrap_or_default() + GRACE);
+        if let Some((until, run)) = ledger.running.first().filter(|_| record.at > self.deadline || nothing_more_is_due)
+        {
+            let why = match *until > self.deadline {
+                true => format!("its lease lasts until {until}. Is `limits.lease` too long?"),
+                false => format!("anyone could have claimed it since {until}"),
+            };
+            let message = format!(
+                "{} is unfinished at {}, ten minutes after the last fault: {why}",
+                ledger.name(*run),
+                self.deadline
+            );
             it.fail(Some(ledger.runs[run].case), message);
         }
         match &record.event {
             Event::Step { .. } => self.deadline = self.deadline.max(record.at + GRACE),
-            Event::Fault { injection, .. } => {
-                let ends = record.at + injection.after + injection.lasts.unwrap_or_default();
-                self.deadline = self.deadline.max(ends + GRACE);
-            }
             Event::ModelAsked { waits, .. } | Event::ToolSent { waits, .. } => self.deadline = self.deadline + *waits,
             Event::Ended { exhausted: true } => {
                 let case = ledger.running.first().map(|(_, run)| ledger.runs[run].case);
-                it.fail(case, format!("the run was still busy after {} events, which is a livelock", record.number));
+                it.fail(
+                    case,
+                    format!(
+                        "the run is still busy after {} events: a livelock, or a fault or call too long to simulate",
+                        record.number
+                    ),
+                );
             }
             Event::Audited { id, .. } => {
                 let Some(progress) = ledger.cases.get(id).and_then(|case| case.progress()) else { return };

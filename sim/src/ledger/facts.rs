@@ -1,10 +1,10 @@
 //! The entries of the ledger.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::sync::Arc;
 
 use handsim_policy::{
-    Action, ActionId, Call, CaseId, CaseStatus, Conversation, Deployment, InteractionId, Outcome, Publication, RunId,
-    RunRecord, RunState, SourceName, Time, ToolReply, WriteKey, config,
+    Action, ActionId, Call, CaseId, CaseStatus, Conversation, Deployment, InteractionId, Outcome, Provenance,
+    Publication, RunId, RunRecord, RunState, Time, ToolReply, WriteKey, config,
 };
 
 use crate::event::Life;
@@ -52,7 +52,7 @@ pub struct RunFacts {
     pub claimed_under: Vec<u32>,
     pub turns: Vec<TurnFacts>,
     /// The sources behind the latest input that the present owner sent.
-    pub seen: BTreeSet<SourceName>,
+    pub seen: Provenance,
     pub model_failures: u32,
     pub publication: Option<Arc<Publication>>,
     pub target: Option<RunId>,
@@ -62,7 +62,7 @@ pub struct TurnFacts {
     /// The event that sealed it, and the epoch of its owner.
     pub sealed: u64,
     pub epoch: u32,
-    pub seen: BTreeSet<SourceName>,
+    pub seen: Provenance,
     pub actions: Vec<ActionFacts>,
 }
 

@@ -3,6 +3,7 @@
 
 mod facts;
 mod rows;
+mod troubles;
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -13,6 +14,7 @@ use handsim_policy::{
 };
 pub use rows::{Author, Stored};
 use rustc_hash::{FxHashMap, FxHashSet};
+pub use troubles::Troubles;
 
 use crate::event::{Awaited, ClientRequest, Event, Impact, Record, StoreCall, StoreReply, Visit};
 
@@ -23,6 +25,8 @@ pub struct Ledger {
     pub event: u64,
     /// By revision, less one.
     pub deployments: Vec<Arc<Deployment>>,
+    /// The event that deployed each.
+    deployed: Vec<u64>,
     pub conversations: FxHashMap<ConversationId, ConversationFacts>,
     pub cases: FxHashMap<CaseId, CaseFacts>,
     /// In the order in which they were stored.
@@ -41,10 +45,9 @@ pub struct Ledger {
     pub cancellations: FxHashSet<(UserName, RunId)>,
     /// What the eligibility source said for each case, and at which event. `None` is a question without an answer.
     pub eligibility: FxHashMap<CaseId, Vec<(u64, Option<EligibilityAnswer>)>>,
-    /// Whether a fault has fired or a process has died.
-    pub troubled: bool,
-    /// The event at which the simulator last crashed an actor.
-    pub actor_crashed: u64,
+    /// The event at which each Conversation was first asked for.
+    pub openings: FxHashMap<ConversationId, u64>,
+    pub troubles: Troubles,
 }
 
 impl Ledger {
@@ -64,6 +67,11 @@ impl Ledger {
     /// The configuration of each revision from this one to the present.
     pub fn configs_since(&self, revision: u32) -> impl Iterator<Item = &Config> {
         self.deployments.iter().skip((revision as usize).saturating_sub(1)).map(|deployment| deployment.config())
+    }
+
+    /// The configuration of each revision that has been the present one since this event.
+    pub fn configs_since_event(&self, event: u64) -> impl Iterator<Item = &Config> {
+        self.configs_since(self.deployed.partition_point(|deployed| *deployed < event) as u32)
     }
 
     pub fn present(&self) -> &Config {
@@ -123,10 +131,12 @@ impl Ledger {
     }
 
     pub(crate) fn observe(&mut self, record: &Record) {
+        self.troubles.observe(record);
         match &record.event {
-            Event::Fault { .. } | Event::Crashed => self.troubled = true,
-            Event::ActorCrashed | Event::ActorFailed { simulated: true, .. } => self.actor_crashed = record.number,
-            Event::Deployed { deployment, .. } => self.deployments.push(deployment.clone()),
+            Event::Deployed { deployment, .. } => {
+                self.deployments.push(deployment.clone());
+                self.deployed.push(record.number);
+            }
             Event::Requested(visit) => self.requested(&visit.caller, &visit.request),
             Event::Store { call: StoreCall::Renew(_, period), reply: Ok(StoreReply::Renewed(kept)), .. } => {
                 kept.iter().for_each(|lease| self.set_lease(lease.run, Some(record.at + *period)));
@@ -159,6 +169,9 @@ impl Ledger {
     }
 
     fn requested(&mut self, caller: &Caller, request: &ClientRequest) {
+        if let ClientRequest::Open { key, .. } = request {
+            self.openings.entry(ConversationId::opened(&caller.user, key)).or_insert(self.event);
+        }
         let ClientRequest::Change(request) = request else { return };
         match request {
             Request::Submit(it) => {
@@ -181,16 +194,12 @@ impl Ledger {
         for item in &input.items {
             match item {
                 Item::Publication { run, .. } => {
-                    seen.extend(
-                        self.runs
-                            .get(run)
-                            .and_then(|run| run.turns.last())
-                            .into_iter()
-                            .flat_map(|turn| turn.seen.iter().cloned()),
-                    );
+                    self.runs.get(run).and_then(|author| author.turns.last()).inspect(|turn| seen.absorb(&turn.seen));
                 }
                 Item::Action { action, outcome: Outcome::Returned(_) | Outcome::ToolError(_), .. } => {
-                    seen.extend(action.call().and_then(|call| call.tool.parts()).map(|(source, _)| source.into()));
+                    let Some(call) = action.call() else { continue };
+                    seen.sources.extend(call.tool.parts().map(|(source, _)| source.into()));
+                    seen.personal_data |= run.tool(call).is_some_and(|(_, tool)| tool.personal_data);
                 }
                 _ => {}
             }

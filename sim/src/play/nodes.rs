@@ -91,7 +91,7 @@ impl Simulation<'_> {
 
     pub(super) fn crash(&mut self, life: Life, down_for: Period) {
         let Some(live) = self.nodes[life.process].live.take_if(|live| live.life == life) else { return };
-        self.emit(Some(life), Event::Crashed);
+        self.emit(Some(life), Event::Crashed(down_for));
         live.serving.into_values().for_each(|ticket| self.hang_up(&ticket));
         self.after(down_for, Task::Start(life.process));
     }

@@ -4,7 +4,12 @@ use handsim_policy::Text;
 use handsim_scenarios::{Fault, Injection, Point, Probe, Scenario};
 use strum::EnumCount;
 
-use crate::{Flaw, Violation, event::Record, invariants::EXPECT, ledger::Ledger};
+use crate::{
+    Flaw, Violation,
+    event::Record,
+    invariants::{self, EXPECT},
+    ledger::Ledger,
+};
 
 #[derive(Clone, Debug)]
 pub struct Plan {
@@ -80,6 +85,12 @@ impl Plan {
         let Some(replay) = &scenario.replay else { return Ok(None) };
         let flaw = replay.flaw.as_deref().map(Flaw::named).transpose();
         let flaw = flaw.map_err(|unknown| format!("{}: in [replay], {unknown}", scenario.location))?;
+        if let Some(unknown) = replay.invariant.as_deref().filter(|name| !invariants::is_known(name)) {
+            let place = &scenario.location;
+            return Err(format!(
+                "{place}: in [replay], unknown invariant `{unknown}`; `handsim list invariants` names them"
+            ));
+        }
         let expects = replay.seed.is_none() && replay.invariant.as_deref().is_none_or(|invariant| invariant == EXPECT);
         Ok(Some(Self { expects, flaw, ..Self::pinned(replay.seed, 0, replay.faults.clone()) }))
     }
