@@ -13,7 +13,8 @@ use super::Error;
 const VARIABLE: &str = "HANDSIM_LOG";
 
 pub fn install() -> Result<(), Error> {
-    let Ok(level) = env::var(VARIABLE) else { return Ok(()) };
+    // Even when they are off: without a subscriber, tracing formats each actor's span for the `log` crate.
+    let level = env::var(VARIABLE).unwrap_or("off".into());
     let level: LevelFilter = level.parse().map_err(|error| Error::usage(format!("{VARIABLE}={level}: {error}")))?;
     let stamp: fn(&mut Writer<'_>) -> fmt::Result = |line| match handsim::sim::whereabouts() {
         Some((process, now)) => write!(line, "{now:>9} {process:<3}"),

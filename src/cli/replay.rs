@@ -9,9 +9,7 @@ use std::{
 use clap::{Args, value_parser};
 use handsim::{
     scenarios::{Form, Location, Scenario},
-    sim::{
-        Bench, Plan, Played, Report, Stores, Totals, Verdict, event::Record, invariants::DETERMINISTIC, tell, write_run,
-    },
+    sim::{Bench, Plan, Played, Report, Stores, Totals, Verdict, event::Record, tell, write_run},
     storage::PrivateServer,
 };
 
@@ -119,7 +117,7 @@ impl Replay {
     fn play(&self, scenario: &Scenario, bench: &mut Bench) -> Result<Telling, Error> {
         let mut telling = Telling::default();
         telling.totals.complete = true;
-        let twice = scenario.replay.as_ref().is_some_and(|replay| replay.invariant.as_deref() == Some(DETERMINISTIC));
+        let twice = Plan::needs_two_runs(scenario);
         for (rank, plan) in (0..).zip(self.plans(scenario)?) {
             let cut = Plan { until: self.until.map(|until| until - telling.events), ..plan.clone() }.traced();
             let played = if twice { bench.play_twice(scenario, &cut) } else { bench.play(scenario, &cut) }?;

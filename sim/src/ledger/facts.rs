@@ -21,7 +21,6 @@ pub struct CaseFacts {
     pub cancelled: bool,
     /// Each state that the case has been in, and the event from which it held.
     pub timeline: Vec<(u64, Progress)>,
-    pub commits: u32,
 }
 
 /// How far a case has come, as its user can tell.

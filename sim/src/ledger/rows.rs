@@ -98,7 +98,6 @@ impl Ledger {
             run.turns.last().into_iter().flat_map(|turn| &turn.actions).filter(|action| action.outcome.is_none());
         let question = open.filter_map(|action| action.interaction).next();
         let progress = Progress { runs: case.runs.len(), state: run.state, executed: !run.turns.is_empty(), question };
-        case.commits += 1;
         if case.progress() != Some(progress) {
             case.timeline.push((self.event, progress));
         }

@@ -95,6 +95,11 @@ impl Plan {
         Ok(Some(Self { expects, flaw, ..Self::pinned(replay.seed, 0, replay.faults.clone()) }))
     }
 
+    /// Whether this is the failure file of a run that did not repeat, which takes two runs to show.
+    pub fn needs_two_runs(scenario: &Scenario) -> bool {
+        scenario.replay.as_ref().is_some_and(|replay| replay.invariant.as_deref() == Some(invariants::DETERMINISTIC))
+    }
+
     pub fn with_flaw(self, flaw: Option<Flaw>) -> Self {
         Self { flaw, ..self }
     }

@@ -99,10 +99,6 @@ impl Agenda {
         self.stop.load(Ordering::Relaxed) || self.closed.load(Ordering::Relaxed)
     }
 
-    pub fn is_complete(&self) -> bool {
-        !self.is_cut_short()
-    }
-
     pub fn done(&self) -> f64 {
         let by_time = self.budget.map_or(0.0, |budget| self.began.elapsed().div_duration_f64(budget));
         (self.taken() as f64 / self.len() as f64).max(by_time).min(1.0)

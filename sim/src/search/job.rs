@@ -11,12 +11,7 @@ use super::{
     Finding, Search, Totals,
     agenda::{Agenda, Item},
 };
-use crate::{
-    Bench, Plan, Played, SimError, Violation,
-    invariants::{DETERMINISTIC, SETTLES},
-    play::Pulse,
-    sweep,
-};
+use crate::{Bench, Plan, Played, SimError, Violation, invariants::SETTLES, play::Pulse, sweep};
 
 /// One seed in this many is played twice.
 const REPEAT_EVERY: u64 = 100;
@@ -58,7 +53,7 @@ impl<'a> Job<'a> {
         match item {
             Item::Script { scenario, story } => {
                 let of = &scenarios[scenario];
-                let twice = of.replay.as_ref().is_some_and(|replay| replay.invariant.as_deref() == Some(DETERMINISTIC));
+                let twice = Plan::needs_two_runs(of);
                 let plan = Plan::of_failure_file(of).map_err(std::io::Error::other)?.unwrap_or(Plan::scripted(story));
                 self.play(rank, scenario, plan, twice).map(drop)
             }

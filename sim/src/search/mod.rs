@@ -25,7 +25,7 @@ use self::{
 use crate::{Flaw, SimError, Stores};
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(100);
-/// Longer than any store call may take. A run that does nothing for this long is spinning inside the runtime.
+/// Longer than any store call may take.
 const HANG_LIMIT: Duration = Duration::from_secs(60);
 
 #[derive(Clone)]
@@ -35,6 +35,8 @@ pub struct Search {
     pub stores: Stores,
     pub jobs: usize,
     pub flaw: Option<Flaw>,
+    /// A run that does nothing for this long is spinning inside the runtime.
+    pub hang_limit: Duration,
     /// Once it is set, no further run begins.
     pub stop: Arc<AtomicBool>,
 }
@@ -57,7 +59,15 @@ pub struct Progress {
 impl Search {
     pub fn new(scenarios: impl Into<Arc<[Scenario]>>, strategy: Strategy) -> Self {
         let jobs = thread::available_parallelism().map_or(1, usize::from);
-        Self { scenarios: scenarios.into(), strategy, stores: Stores::Memory, jobs, flaw: None, stop: Arc::default() }
+        Self {
+            scenarios: scenarios.into(),
+            strategy,
+            stores: Stores::Memory,
+            jobs,
+            flaw: None,
+            hang_limit: HANG_LIMIT,
+            stop: Arc::default(),
+        }
     }
 
     pub fn run(&self, mut report: impl FnMut(&Progress)) -> Result<Totals, SimError> {
@@ -84,7 +94,7 @@ impl Search {
             for (desk, last) in desks.iter().zip(&mut last_beats) {
                 let beats = desk.pulse.beats.load(Ordering::Relaxed);
                 *last = last.map(|(seen, at)| (beats, if seen == beats { at } else { Instant::now() }));
-                if last.is_some_and(|(_, at)| at.elapsed() > HANG_LIMIT) && desk.give_up(HANG_LIMIT) {
+                if last.is_some_and(|(_, at)| at.elapsed() > self.hang_limit) && desk.give_up(self.hang_limit) {
                     (working, *last) = (working - 1, None);
                     agenda.close();
                 }
@@ -95,7 +105,7 @@ impl Search {
         }
         result?;
         let mut totals = desks.iter().map(|desk| desk.take_totals()).fold(Totals::default(), Totals::merge);
-        (totals.seeds, totals.points, totals.complete) = (agenda.seeds_taken(), agenda.points, agenda.is_complete());
+        (totals.seeds, totals.points, totals.complete) = (agenda.seeds_taken(), agenda.points, !agenda.is_cut_short());
         Ok(totals)
     }
 }

@@ -90,6 +90,7 @@ impl Totals {
     }
 
     pub(super) fn find(&mut self, finding: Finding) {
+        self.scenarios.entry(finding.scenario).or_default();
         let key = (finding.scenario, finding.violation.invariant);
         if self.findings.get(&key).is_none_or(|first| finding.rank < first.rank) {
             self.findings.insert(key, finding);
