@@ -1,10 +1,10 @@
-//! The Conversation actor: requests, the handoff commit and History. Its jobs run side by side,
+//! The Conversation actor: requests and the handoff commit. Its jobs run side by side,
 //! so a cancellation never waits behind a submission. Another process may hold the same Conversation.
 
 use std::sync::Arc;
 
-use handsim_policy::{Asked, Caller, CaseStatus, Change, Decision, Exchange, Reason, Request, Row, RunState, Snapshot};
-use handsim_storage::{Page, Query, StoreError};
+use handsim_policy::{Asked, Caller, CaseStatus, Change, Decision, Reason, Request, Row, RunState, Snapshot};
+use handsim_storage::{Query, StoreError};
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::sync::oneshot::Sender;
 
@@ -37,15 +37,7 @@ pub(crate) enum Job {
         reply: Sender<Result<CaseStatus, Reason>>,
     },
     /// Done here and not by the source Run, which this very commit ends, so that the target is started regardless.
-    HandOff {
-        snapshot: Snapshot,
-        change: Change,
-        reply: Sender<Result<Verdict, StoreError>>,
-    },
-    History {
-        page: Page,
-        reply: Sender<Result<Vec<Exchange>, Reason>>,
-    },
+    HandOff { snapshot: Snapshot, change: Change, reply: Sender<Result<Verdict, StoreError>> },
 }
 
 impl Actor for ConversationActor {
@@ -99,10 +91,6 @@ async fn perform(process: &Process, job: Job) -> Result<(), Crashed> {
         }
         Job::HandOff { mut snapshot, change, reply } => {
             let _ = reply.send(commit(process, &mut snapshot, change, Patience::Long).await);
-        }
-        Job::History { page, reply } => {
-            let history = process.persist(Patience::Brief, || process.ports.store.history(page)).await;
-            let _ = reply.send(history.map_err(unanswered));
         }
     }
     Ok(())

@@ -2,7 +2,7 @@
 //!
 //! | actor | owns | lives |
 //! |---|---|---|
-//! | Conversation | submissions, answers, cancellations, the handoff commit, History | while it is among the latest in use |
+//! | Conversation | submissions, answers, cancellations, the handoff commit | while it is among the latest in use |
 //! | Run | the step loop | while it holds the lease |
 //! | Host | authorization and dispatch of tool calls | one a process |
 //! | Recovery | finding, claiming and renewing Runs | one a process |

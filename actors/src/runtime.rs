@@ -21,6 +21,7 @@ const REQUEST_LIMIT: usize = 4096;
 const PAGE_LIMIT: u32 = 1000;
 
 /// One process of the runtime. Any number may share a store, and any of them serves any request.
+/// A request that changes a case goes to its Conversation actor; one that only reads needs no actor.
 #[derive(Clone)]
 pub struct Runtime {
     process: Arc<Process>,
@@ -85,10 +86,8 @@ impl Runtime {
     pub async fn history(&self, caller: &Caller, page: Page) -> Result<Vec<Exchange>, Reason> {
         let _permit = self.admit()?;
         self.read(Query::Conversation(page.conversation)).await?.conversation_of(&caller.user)?;
-        let (reply, replied) = oneshot::channel();
-        let job = Job::History { page: Page { limit: page.limit.min(PAGE_LIMIT), ..page }, reply };
-        self.process.tell(SupervisorMessage::Job(page.conversation, Box::new(job)));
-        replied.await.unwrap_or(Err(Reason::Unavailable))
+        let page = Page { limit: page.limit.min(PAGE_LIMIT), ..page };
+        self.process.persist(Patience::Brief, || self.process.ports.store.history(page)).await.map_err(unanswered)
     }
 
     fn admit(&self) -> Result<SemaphorePermit<'_>, Reason> {

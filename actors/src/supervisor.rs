@@ -1,6 +1,6 @@
 //! The root of a process. It starts and finds the other actors, and deals with their failures.
 //!
-//! A Host or Recovery that fails is started again. A Conversation is started by its next job. A Run is not:
+//! A Recovery that fails is started again at once, and a Host or a Conversation by its next work. A Run is not:
 //! its lease runs out and some Recovery claims it, which is what counts its attempts.
 
 use std::{
@@ -37,7 +37,7 @@ pub(crate) enum SupervisorMessage {
 
 pub(crate) struct Tree {
     process: Arc<Process>,
-    host: ActorRef<HostMessage>,
+    host: Option<ActorRef<HostMessage>>,
     recovery: ActorRef<RecoveryMessage>,
     conversations: BTreeMap<ConversationId, ActorRef<ConversationMessage>>,
     /// The oldest first.
@@ -70,7 +70,7 @@ impl Actor for Supervisor {
         let process = Arc::new(Process { ports, owner, runs: 0.into(), supervisor: myself });
         let _ = started.send(process.clone());
         Ok(Box::new(Tree {
-            host: spawn(&process, HostActor, process.clone()).await?,
+            host: None,
             recovery: spawn(&process, RecoveryActor, process.clone()).await?,
             process,
             conversations: BTreeMap::new(),
@@ -87,7 +87,7 @@ impl Actor for Supervisor {
             SupervisorMessage::Job(conversation, job) => tree.give(conversation, job).await?,
             SupervisorMessage::Start(start) => tree.start(start).await?,
             SupervisorMessage::Revoke(lease) => tree.release(lease).into_iter().for_each(|run| run.actor.kill()),
-            SupervisorMessage::Call(call) => drop(tree.host.send_message(HostMessage::Call(call))),
+            SupervisorMessage::Call(call) => tree.call(call).await?,
             SupervisorMessage::RenewalDue => tree.renew(),
         }
         Ok(())
@@ -126,6 +126,15 @@ impl Tree {
             self.in_use.push_back(conversation);
         }
         let _ = self.conversations[&conversation].send_message(ConversationMessage::Job(job));
+        Ok(())
+    }
+
+    async fn call(&mut self, call: Box<HostCall>) -> Handled {
+        let host = match &self.host {
+            Some(host) => host,
+            None => self.host.insert(spawn(&self.process, HostActor, self.process.clone()).await?),
+        };
+        let _ = host.send_message(HostMessage::Call(call));
         Ok(())
     }
 
@@ -176,10 +185,7 @@ impl Tree {
                 }
                 Role::Conversation
             }
-            None if id == self.host.get_id() => {
-                self.host = spawn(&self.process, HostActor, self.process.clone()).await?;
-                Role::Host
-            }
+            None if self.host.take_if(|host| host.get_id() == id).is_some() => Role::Host,
             None => {
                 self.recovery = spawn(&self.process, RecoveryActor, self.process.clone()).await?;
                 self.renew();

@@ -21,15 +21,16 @@ impl<M: Message + From<Crashed>> Tasks<M> {
     }
 
     pub fn spawn(&mut self, task: impl Future<Output = Option<M>> + Send + 'static) {
-        while self.running.try_join_next().is_some() {}
         let actor = self.actor.clone();
-        // Boxed, because spawning copies its future several times over.
-        self.running.spawn(AssertUnwindSafe(Box::pin(task)).catch_unwind().map(move |ended| {
+        let reporting = AssertUnwindSafe(task).catch_unwind().map(move |ended| {
             if let Some(report) = ended.unwrap_or_else(|panic| Some(Crashed(describe(&*panic)).into())) {
                 // An actor that has stopped needs no report.
                 let _ = actor.send_message(report);
             }
-        }));
+        });
+        while self.running.try_join_next().is_some() {}
+        // Boxed, because spawning copies its future several times over, and is compiled anew for each type.
+        self.running.spawn(reporting.boxed());
     }
 
     pub async fn finish(&mut self) {

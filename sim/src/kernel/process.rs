@@ -10,12 +10,13 @@ use std::{
     task::Poll,
 };
 
-use futures_util::task::AtomicWaker;
+use futures_util::{StreamExt, future::BoxFuture, stream::FuturesUnordered, task::AtomicWaker};
 use tokio::runtime::{Builder, Runtime};
 
-use super::{Link, Outgoing};
+use super::{Link, Outgoing, Responder};
 
 pub struct Process<C, R> {
+    adopted: FuturesUnordered<BoxFuture<'static, ()>>,
     runtime: Runtime,
     link: Arc<Link<C, R>>,
     idle: Arc<Idle>,
@@ -37,7 +38,12 @@ impl<C, R> Process<C, R> {
             signal.kernel.wake();
         };
         let runtime = Builder::new_current_thread().on_thread_park(on_park).build();
-        Self { runtime: runtime.expect("a runtime without drivers needs nothing from the system"), link, idle }
+        Self {
+            adopted: FuturesUnordered::new(),
+            runtime: runtime.expect("a runtime without drivers needs nothing from the system"),
+            link,
+            idle,
+        }
     }
 
     /// Runs start-up code, which must not wait for the kernel.
@@ -45,24 +51,25 @@ impl<C, R> Process<C, R> {
         self.runtime.block_on(start)
     }
 
-    /// Does `stimulus` inside the process, lets every task run until none can, and collects the calls that they made.
-    pub fn run(&self, stimulus: impl FnOnce(), calls: &mut Vec<Outgoing<C, R>>) {
-        let mut stimulus = Some(stimulus);
-        self.run_until_idle(&mut || stimulus.take().map_or((), |stimulus| stimulus()));
-        calls.append(&mut self.link.outbox());
+    /// Takes on a piece of work, from the next run on. It is much cheaper than a task.
+    pub fn adopt(&mut self, work: BoxFuture<'static, ()>) {
+        self.adopted.push(work);
     }
 
-    /// Not generic: a run is bound by how much code it touches, and this is a large part of that.
-    fn run_until_idle(&self, stimulus: &mut dyn FnMut()) {
+    /// Hands over a reply, lets everything run until nothing can, and collects the calls that were made.
+    pub fn run(&mut self, mut reply: Option<(Responder<R>, R)>, calls: &mut Vec<Outgoing<C, R>>) {
         self.idle.reached.store(false, Ordering::Relaxed);
         self.runtime.block_on(poll_fn(|context| {
-            stimulus();
             if self.idle.reached.load(Ordering::Relaxed) {
                 return Poll::Ready(());
             }
+            // From inside, where waking a task is cheapest. A caller that has gone needs no reply.
+            let _ = reply.take().map(|(responder, reply)| responder.send(reply));
+            while !self.adopted.is_empty() && self.adopted.poll_next_unpin(context).is_ready() {}
             self.idle.kernel.register(context.waker());
             Poll::Pending
         }));
+        calls.append(&mut self.link.outbox());
     }
 }
 
@@ -73,20 +80,25 @@ mod tests {
     #[test]
     fn a_process_runs_until_every_task_waits_for_the_kernel() {
         let link = Arc::new(Link::<u32, u32>::default());
-        let process = Process::new(link.clone());
+        let mut process = Process::new(link.clone());
+        let caller = link.clone();
         let task = async move {
             for _ in 0..1000 {
                 tokio::task::yield_now().await;
             }
-            let reply = link.call(1).await;
-            link.tell(reply + 1);
+            caller.call(1).await
         };
         let mut calls = Vec::new();
-        process.run(|| drop(tokio::spawn(task)), &mut calls);
+        // The reply wakes a task, which wakes adopted work, which starts another task.
+        process.adopt(Box::pin(async move {
+            let reply = tokio::spawn(task).await.unwrap();
+            tokio::spawn(async move { link.tell(reply + 1) });
+        }));
+        process.run(None, &mut calls);
         let (call, responder) = calls.pop().unwrap();
         assert_eq!((call, calls.len()), (1, 0));
 
-        process.run(|| responder.send(41).unwrap(), &mut calls);
+        process.run(Some((responder, 41)), &mut calls);
         assert_eq!(calls.pop().unwrap().0, 42);
     }
 }

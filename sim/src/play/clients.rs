@@ -113,12 +113,11 @@ impl Simulation<'_> {
         let Some(live) = self.live(life) else { return };
         live.serving.insert(id, ticket);
         let (runtime, link) = (live.runtime.clone(), live.link.clone());
-        let handler =
-            AssertUnwindSafe(Box::pin(serve(runtime, visit))).catch_unwind().map(move |served| match served {
-                Ok(reply) => link.tell(Call::Served(id, reply.into())),
-                Err(_) => link.tell(Call::ActorFailed("request", "it panicked".into())),
-            });
-        self.run_process(life, || drop(tokio::spawn(handler)));
+        let handler = AssertUnwindSafe(serve(runtime, visit)).catch_unwind().map(move |served| match served {
+            Ok(reply) => link.tell(Call::Served(id, reply.into())),
+            Err(_) => link.tell(Call::ActorFailed("request", "it panicked".into())),
+        });
+        self.serve_in(life, handler.boxed());
     }
 
     pub(super) fn served(&mut self, life: Life, id: u64, reply: Box<Heard>) {

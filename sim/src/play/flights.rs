@@ -186,7 +186,7 @@ impl Simulation<'_> {
             (_, Some(awaited)) => self.emit(Some(to), Event::Unanswered(awaited)),
             _ => {}
         }
-        self.run_process(to, || drop(responder.send(reply)));
+        self.run_process(to, Some((responder, reply)));
     }
 
     fn locate(&self, from: Life, remote: &Remote) -> (Scene, Names) {
@@ -241,7 +241,7 @@ impl Flight {
     }
 }
 
-/// A request's first read, and opening a Conversation, happen before any actor is involved.
+/// A client's request may read, or open a Conversation, with no actor involved.
 fn is_made_by_an_actor(remote: &Remote) -> bool {
-    !matches!(remote, Remote::Store(StoreCall::Read(_) | StoreCall::Open(_)))
+    !matches!(remote, Remote::Store(StoreCall::Read(_) | StoreCall::History(_) | StoreCall::Open(_)))
 }

@@ -2,13 +2,14 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use futures_util::future::BoxFuture;
 use handsim_actors::Runtime;
 use handsim_policy::{Period, Time};
 
 use super::{Simulation, Task, clients::Ticket, flights::Delivery, wakeups::Watch};
 use crate::{
     event::{Event, Life},
-    kernel::{Link, Process},
+    kernel::{Link, Process, Responder},
     ports::{Call, Reply, SIMULATED_PANIC, SimPorts},
 };
 
@@ -46,7 +47,7 @@ impl Simulation<'_> {
         let (serving, watch) = (BTreeMap::new(), Watch::default());
         self.nodes[index].live = Some(Live { life, runtime, link, serving, watch, process, frozen_until: None });
         self.emit(Some(life), Event::Started);
-        self.run_process(life, || {});
+        self.run_process(life, None);
     }
 
     /// The process, if it has not died since.
@@ -58,10 +59,18 @@ impl Simulation<'_> {
         self.nodes[process].live.as_ref().map(|live| live.life)
     }
 
-    pub(super) fn run_process(&mut self, life: Life, stimulus: impl FnOnce()) {
+    pub(super) fn serve_in(&mut self, life: Life, request: BoxFuture<'static, ()>) {
+        if let Some(live) = self.live(life) {
+            live.process.adopt(request);
+            self.run_process(life, None);
+        }
+    }
+
+    /// Gives the process this reply, if there is one, and lets it run until it waits again.
+    pub(super) fn run_process(&mut self, life: Life, reply: Option<(Responder<Reply>, Reply)>) {
         let (mut calls, now) = (std::mem::take(&mut self.calls), self.now());
         let Some(live) = self.live(life) else { return };
-        crate::logs::inside(life, now, || live.process.run(stimulus, &mut calls));
+        crate::logs::inside(life, now, || live.process.run(reply, &mut calls));
         for (call, responder) in calls.drain(..) {
             if self.live(life).is_none() {
                 break;

@@ -79,7 +79,7 @@ impl Simulation<'_> {
 
     fn wake(&mut self, life: Life) {
         if let Some(waiter) = self.live(life).and_then(|live| live.watch.waiter.take()) {
-            self.run_process(life, || drop(waiter.responder.send(Reply::Nothing)));
+            self.run_process(life, Some((waiter.responder, Reply::Nothing)));
         }
     }
 }
