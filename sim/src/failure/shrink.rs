@@ -191,7 +191,10 @@ impl<'a> Shrinker<'a> {
         // How many reads a step makes is what a harmless change is most likely to alter.
         let weight = |it: &Injection| {
             let on_a_read = matches!(it.at, Point::Fixed(Site::StoreRead | Site::ClientRead | Site::StoreScan));
-            u64::from(on_a_read) * 16 + u64::from(it.after > Period::ZERO) * 2 + u64::from(it.lasts.is_some())
+            // These two hit whatever else the runtime may come to ask of the store.
+            let is_broad = matches!(it.fault, Fault::Partition | Fault::StoreOutage);
+            let weights = [(on_a_read, 16), (is_broad, 4), (it.after > Period::ZERO, 2), (it.lasts.is_some(), 1)];
+            weights.iter().filter_map(|(applies, weight)| applies.then_some(weight)).sum::<u64>()
         };
         (1..=OTHER_TIMINGS).try_fold(faults.iter().map(weight).sum(), |sum, offset| {
             let played = self.play(None, Some(self.plan.seed.unwrap_or(0) + offset), faults)?;
@@ -206,7 +209,10 @@ impl<'a> Shrinker<'a> {
             Fault::Crash | Fault::CrashBefore | Fault::CrashAfter | Fault::ActorCrash => {
                 vec![Fault::CrashAfter, Fault::CrashBefore]
             }
-            Fault::Partition | Fault::StoreOutage | Fault::ClockSkew => vec![fault.fault, Fault::PauseAfter],
+            Fault::Partition | Fault::StoreOutage | Fault::ClockSkew => {
+                vec![Fault::LostRequest, Fault::PauseBefore, Fault::PauseAfter, fault.fault]
+            }
+            Fault::PauseBefore | Fault::PauseAfter => vec![Fault::PauseBefore, Fault::PauseAfter],
             same => vec![same],
         };
         let at_each = kinds.into_iter().flat_map(|kind| {
