@@ -16,7 +16,7 @@ create table deployments (
     format      smallint not null,
     config      json not null,
     deployed_at timestamptz not null
-);
+) with (toast_tuple_target = 8160);
 
 -- One row. An admission shares its lock and a deploy takes it alone.
 create table present (
@@ -36,6 +36,9 @@ create table cases (
     version integer not null
 );
 
+-- A type and not a check, because checks are parsed anew for each statement that writes a row.
+create type run_state as enum ('running', 'parked', 'handed-off', 'published', 'refused', 'cancelled', 'failed');
+
 create table runs (
     id              uuid primary key,
     case_id         uuid not null references cases,
@@ -45,16 +48,14 @@ create table runs (
     conversation_id uuid not null references conversations,
     created_at      timestamptz not null,
     format          smallint not null,
-    state           text not null
-        check (state in ('running', 'parked', 'handed-off', 'published', 'refused', 'cancelled', 'failed')),
-    reason          text check ((reason is not null) = (state in ('refused', 'failed'))),
+    state           run_state not null,
+    reason          text,
     epoch           integer not null default 0,
     owner_id        uuid check (owner_id is null or state = 'running'),
     lease_until     timestamptz not null,
     attempts        integer not null default 0,
     turns           integer not null default 0,
-    unique (case_id, hop),
-    check ((source_id is null) = (hop = 0))
+    unique (case_id, hop)
 );
 create index runs_history on runs (conversation_id, created_at, id);
 create index runs_running on runs (lease_until, id) where state = 'running';
@@ -70,7 +71,8 @@ create table grants (
     run_id   uuid primary key references runs,
     revision integer not null references deployments,
     body     json not null
-);
+-- A grant of a few kilobytes is written once and read at each resume. Compressing it costs more than it saves.
+) with (toast_tuple_target = 8160);
 
 -- The journal: sealed turns, and what has come of each action.
 create table turns (

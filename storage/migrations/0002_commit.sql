@@ -2,10 +2,15 @@
 create function store_rows(p_case uuid, p_now timestamptz, p_rows jsonb) returns void
 language plpgsql as $$
 declare
-    r        jsonb;
-    v_kind   text;
-    v_run    uuid;
-    v_turn   integer;
+    r          jsonb;
+    v_kind     text;
+    v_run      uuid;
+    v_turn     integer;
+    v_position integer;
+    v_hop      integer;
+    v_attempts integer;
+    -- The Run whose attempts this commit has already set back to one.
+    v_reset    uuid;
 begin
     for i in 0 .. jsonb_array_length(p_rows) - 1 loop
         r := p_rows -> i;
@@ -16,10 +21,12 @@ begin
         when 'conversation' then
             insert into conversations values ((r ->> 'id')::uuid, r ->> 'user', r ->> 'agent');
         when 'run' then
+            v_hop := 0;
+            if r ->> 'source' is not null then
+                select hop + 1 into v_hop from runs where id = (r ->> 'source')::uuid and case_id = p_case;
+            end if;
             insert into runs (id, case_id, hop, source_id, conversation_id, created_at, format, state, lease_until)
-            select v_run, p_case,
-                   coalesce((select hop + 1 from runs where id = (r ->> 'source')::uuid and case_id = p_case), 0),
-                   (r ->> 'source')::uuid, c.id, p_now, (r ->> 'format')::smallint, 'running', p_now
+            select v_run, p_case, v_hop, (r ->> 'source')::uuid, c.id, p_now, (r ->> 'format')::smallint, 'running', p_now
             from conversations c
             where c.id = (r ->> 'conversation')::uuid and c.user_name = r ->> 'user' and c.agent = r ->> 'agent';
             insert into messages values (v_run, (r ->> 'message')::uuid, (r ->> 'text')::json, (r ->> 'origin')::json);
@@ -27,32 +34,45 @@ begin
                 insert into grants values (v_run, (r ->> 'revision')::integer, (r ->> 'grant')::json);
             end if;
         when 'claim' then
+            v_reset := null;
             update runs
             set owner_id = (r ->> 'owner')::uuid, epoch = epoch + 1, attempts = attempts + 1,
                 lease_until = p_now + (r ->> 'lease')::bigint * interval '1 microsecond'
             where id = v_run and case_id = p_case;
         when 'seal' then
+            v_reset := v_run;
             insert into turns values (v_run, v_turn, (r ->> 'provenance')::json);
             insert into actions (run_id, turn, position, action)
             select v_run, v_turn, n - 1, action::json
             from jsonb_array_elements_text(r -> 'actions') with ordinality as listed (action, n);
             update runs set turns = turns + 1, attempts = 1 where id = v_run and case_id = p_case and turns = v_turn;
         when 'intent', 'ask', 'result' then
-            update runs set attempts = 1 where id = v_run and attempts <> 1;
-            update actions
-            set write_key = coalesce(write_key, (r ->> 'key')::uuid),
-                interaction_id = coalesce(interaction_id, (r ->> 'interaction')::uuid),
-                outcome = coalesce(outcome, (r ->> 'outcome')::json)
-            where run_id = v_run and turn = v_turn and position = (r ->> 'position')::integer
-              and exists (select from runs where id = v_run and case_id = p_case)
-              and case v_kind when 'intent' then write_key is null
-                              when 'ask' then interaction_id is null
-                              else outcome is null end;
+            if v_reset is distinct from v_run then
+                -- It is null, and matches no action, if the Run is not of this case.
+                select id, attempts into v_reset, v_attempts from runs where id = v_run and case_id = p_case;
+                if v_attempts <> 1 then
+                    update runs set attempts = 1 where id = v_run;
+                end if;
+            end if;
+            v_position := r ->> 'position';
+            case v_kind
+            when 'intent' then
+                update actions set write_key = (r ->> 'key')::uuid
+                where (run_id, turn, position) = (v_reset, v_turn, v_position) and write_key is null;
+            when 'ask' then
+                update actions set interaction_id = (r ->> 'interaction')::uuid
+                where (run_id, turn, position) = (v_reset, v_turn, v_position) and interaction_id is null;
+            else
+                update actions set outcome = (r ->> 'outcome')::json
+                where (run_id, turn, position) = (v_reset, v_turn, v_position) and outcome is null;
+            end case;
         when 'publish' then
             insert into publications select id, (r ->> 'body')::json from runs where id = v_run and case_id = p_case;
         when 'state' then
+            v_reset := null;
             update runs
-            set state = r ->> 'name', reason = r ->> 'reason', owner_id = null, attempts = 0, lease_until = p_now
+            set state = (r ->> 'name')::run_state, reason = r ->> 'reason',
+                owner_id = null, attempts = 0, lease_until = p_now
             where id = v_run and case_id = p_case;
         end case;
         if not found then

@@ -15,10 +15,13 @@ use pool::Pool;
 pub use scratch::Scratch;
 use serde::de::DeserializeOwned;
 pub use server::PrivateServer;
-use sqlx::{query_as, query_scalar};
+use sqlx::{PgConnection, query_as, query_scalar};
 use uuid::Uuid;
 
 use crate::{Claimable, FORMAT, Page, Query, Receipt, Store, StoreClock, StoreError, Stored};
+
+/// The time, the present revision, and the JSON of a Conversation and of a case.
+type Found = (i64, i32, Option<String>, Option<String>);
 
 pub struct PostgresStore {
     pool: Pool,
@@ -65,11 +68,20 @@ impl Store for PostgresStore {
             Query::Run(run) => (None, None, Some(run.0), None),
             Query::Interaction(interaction) => (None, None, None, Some(interaction.0)),
         };
-        let select = query_as(include_str!("../../sql/read.sql")).bind(self.now());
-        let select = select.bind(conversation).bind(case).bind(run).bind(interaction);
         async move {
-            let (now, revision, conversation, case): (i64, i32, Option<String>, Option<String>) =
-                self.pool.with(async |session| select.fetch_one(session).await).await?;
+            let select = async |session: &mut PgConnection| {
+                // Most messages are new, and merely starting the large query costs more than this whole one.
+                if conversation.is_some() {
+                    let select = query_as(include_str!("../../sql/read_conversation.sql")).bind(self.now());
+                    let found: Found = select.bind(conversation).bind(case).fetch_one(&mut *session).await?;
+                    if found.3.is_none() {
+                        return Ok(found);
+                    }
+                }
+                let select = query_as(include_str!("../../sql/read.sql")).bind(self.now());
+                select.bind(conversation).bind(case).bind(run).bind(interaction).fetch_one(session).await
+            };
+            let (now, revision, conversation, case) = self.pool.with(select).await?;
             Ok(Snapshot {
                 now: Time(now as u64),
                 revision: revision as u32,

@@ -6,7 +6,7 @@ use super::{Database, DatabaseError, PostgresStore};
 use crate::{StoreClock, StoreError};
 
 /// Deleting a few rows is much cheaper than truncating, until the dead ones pile up.
-const DELETES_PER_TRUNCATE: u32 = 32;
+const DELETES_PER_TRUNCATE: u32 = 16;
 const TRUNCATE: &str = "truncate commits, deployments, conversations, cases, present cascade; \
     insert into present (revision) values (0)";
 
