@@ -186,3 +186,10 @@ fn many_stories_at_once_still_mostly_publish_and_shrink_to_one() {
     let failures = folder.json("run crowd.toml --seeds 10 --flaw notify-only-recovery", 1)["failures"].take();
     assert_eq!(folder.read(failures[0]["file"].as_str().unwrap()).matches("[[stories]]").count(), 1);
 }
+
+#[test]
+fn the_example_in_the_manual_holds() {
+    let manual = include_str!("../../docs/scenarios.md");
+    let example = manual.split("```").nth(1).unwrap().strip_prefix("toml").unwrap();
+    assert_eq!(Folder::new().write("tickets.toml", example).json("run tickets.toml --seeds 50", 0)["scripts"], 1);
+}

@@ -10,7 +10,9 @@ use std::sync::{Arc, Mutex};
 
 pub use database::{Database, DatabaseError};
 use futures_util::FutureExt;
-use handsim_policy::{CaseId, Commit, Conversation, Deployment, Exchange, Lease, Period, RunId, Snapshot, Time};
+use handsim_policy::{
+    Case, CaseId, Commit, Conversation, Deployment, Exchange, Lease, Period, Run, RunId, Snapshot, Time,
+};
 use pool::Pool;
 pub use scratch::Scratch;
 use serde::de::DeserializeOwned;
@@ -82,12 +84,16 @@ impl Store for PostgresStore {
                 select.bind(conversation).bind(case).bind(run).bind(interaction).fetch_one(session).await
             };
             let (now, revision, conversation, case) = self.pool.with(select).await?;
+            let deployment = self.deployment(revision).await?;
+            let mut case: Option<Case> = case.as_deref().map(decode).transpose()?;
+            case.iter_mut().flat_map(|case| &mut case.runs).for_each(|run| share_manifest(run, &deployment));
+            let conversation = conversation.as_deref().map(decode).transpose()?;
             Ok(Snapshot {
                 now: Time(now as u64),
                 revision: revision as u32,
-                deployment: self.deployment(revision).await?,
-                conversation: conversation.as_deref().map(decode).transpose()?,
-                case: case.as_deref().map(decode).transpose()?,
+                deployment,
+                conversation,
+                case: case.map(Arc::new),
             })
         }
         .boxed()
@@ -152,6 +158,15 @@ impl Store for PostgresStore {
             Ok(revision as u32)
         }
         .boxed()
+    }
+}
+
+/// Most grants hold the present manifest, whose schemas are compiled and whose digest is checked already.
+fn share_manifest(run: &mut Arc<Run>, present: &Deployment) {
+    if let Some(grant) = &mut Arc::make_mut(&mut Arc::make_mut(run).record).grant
+        && let Some(same) = present.manifest(&grant.manifest.agent).filter(|present| **present == grant.manifest)
+    {
+        grant.manifest = same.clone();
     }
 }
 
