@@ -22,7 +22,6 @@ pub struct Failure {
     pub scenario: Scenario,
     pub plan: Plan,
     pub violation: Violation,
-    pub faults: usize,
     pub shrunk_from: usize,
     pub explanation: Vec<String>,
     /// It does not happen in memory alone.
@@ -36,7 +35,7 @@ impl Failure {
         if finding.hung || finding.violation.invariant == DETERMINISTIC {
             return Ok(failure);
         }
-        // Memory is a hundred times faster, and unless a store is at fault it fails alike.
+        // Memory is far faster, and unless a store is at fault it fails alike.
         if !failure.refine(&mut Bench::new(&Stores::Memory)?, MEMORY_BUDGET)? && !matches!(stores, Stores::Memory) {
             failure.needs_postgres = true;
             let mut bench = Bench::new(stores)?;
@@ -44,6 +43,10 @@ impl Failure {
             bench.close().and(refined)?;
         }
         Ok(failure)
+    }
+
+    pub fn faults(&self) -> usize {
+        count_faults(&self.scenario, &self.plan)
     }
 
     fn as_found(scenario: &Scenario, finding: &Finding) -> Self {
@@ -61,8 +64,8 @@ impl Failure {
             Some(planned) => planned.clone(),
         };
         let plan = Plan { expects, flaw: plan.flaw, ..Plan::pinned(plan.seed, 0, faults) };
-        let (faults, violation) = (count_faults(&scenario, &plan), violation.clone());
-        Self { scenario, plan, violation, faults, shrunk_from: faults, explanation: Vec::new(), needs_postgres: false }
+        let (shrunk_from, violation) = (count_faults(&scenario, &plan), violation.clone());
+        Self { scenario, plan, violation, shrunk_from, explanation: Vec::new(), needs_postgres: false }
     }
 
     /// `false` if it does not fail on this bench.
@@ -76,7 +79,7 @@ impl Failure {
         }
         let played;
         (self.scenario, self.plan, played) = shrinker.finish();
-        (self.faults, self.explanation) = (count_faults(&self.scenario, &self.plan), explain(&played));
+        self.explanation = explain(&played);
         self.violation = played.violation.expect("the shrinker keeps only runs that fail");
         Ok(true)
     }

@@ -114,11 +114,11 @@ impl<'a> Shrinker<'a> {
                 if it.attempt(None, faults.clone())? {
                     return Ok(true);
                 }
-                // A fault that caused a retry has pushed up the `nth` of those that came after it at its point.
+                // A fault that caused a retry may have pushed up the `nth` of others in its step.
                 let before = faults.clone();
                 for later in &mut faults {
-                    let pushed = |earlier: &&Injection| (&earlier.story, earlier.step) == (&later.story, later.step);
-                    later.nth -= u32::from(later.nth > 1 && removed.iter().any(|earlier| pushed(&earlier)));
+                    let pushed = |earlier: &Injection| (&earlier.story, earlier.step) == (&later.story, later.step);
+                    later.nth -= u32::from(later.nth > 1 && removed.iter().any(pushed));
                 }
                 Ok(faults != before && it.attempt(None, faults)?)
             },
