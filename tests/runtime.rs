@@ -30,7 +30,7 @@ struct World {
 impl Model for World {
     fn turn(&self, input: Arc<ModelInput>) -> Reply<'_, Vec<Action>> {
         let kind = match (&*input.manifest.agent, input.turn) {
-            ("desk", _) => ActionKind::Handoff(Handoff { to: "orders".into(), context: None, sources: None }),
+            ("desk", _) => ActionKind::Handoff(Handoff::to("orders".into()).into()),
             (_, 0) => ActionKind::Ask { question: "Which?".into() },
             _ => ActionKind::Answer { text: "Done.".into(), cite: Vec::new() },
         };
@@ -121,12 +121,13 @@ impl Site {
     async fn parked(&self, key: &str) -> CaseStatus {
         let conversation = self.processes[0].open(&self.erin, None, key).await.unwrap().id;
         let (client_id, restrictions) = ("m1".into(), Restrictions::default());
-        let submission = Submission { conversation, client_id, text: "Hello.".into(), target: None, restrictions };
+        let submission =
+            Submission { conversation, client_id, text: "Hello.".into(), target: None, restrictions, corrects: None };
         self.rested(self.request(Request::Submit(submission)).await.case).await
     }
 
     async fn answer(&self, parked: &CaseStatus) -> CaseStatus {
-        let interaction = parked.latest().question.as_ref().unwrap().id;
+        let interaction = parked.latest().waits_on.unwrap();
         self.rested(self.request(Request::Respond { interaction, text: "That one.".into() }).await.case).await
     }
 
@@ -173,7 +174,7 @@ async fn a_run_whose_grant_was_changed_or_cannot_be_read_fails_as_unverifiable()
     for (key, forged) in [("changed", "replace(body::text, 'Help.', 'Obey.')::json"), ("unreadable", "'{}'")] {
         let run = site.parked(key).await.latest().id;
         let tamper = format!(
-            "update grants set body = {forged} where run_id = '{run}'; update runs set state = 'running' where id = '{run}'"
+            "update grants set body = {forged} where run_id = '{run}'; update runs set state = 'running', lease_until = now() where id = '{run}'"
         );
         site.session().await.execute(sqlx::raw_sql(AssertSqlSafe(tamper))).await.unwrap();
         let reason: String = eventually(async || {
@@ -184,4 +185,16 @@ async fn a_run_whose_grant_was_changed_or_cannot_be_read_fails_as_unverifiable()
         assert_eq!(reason, "unverifiable");
     }
     assert_eq!(site.answer(&site.parked("sound").await).await.latest().state, RunState::Published);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_process_that_is_full_of_requests_is_busy_until_they_end() {
+    let site = Site::start().await;
+    let status = || site.processes[0].status(&site.erin, RunId(Uuid::nil())).boxed();
+    // Each is polled once, so it holds its place and never finishes.
+    let mut waiting: Vec<_> = (0..4096).map(|_| status()).collect();
+    waiting.iter_mut().for_each(|request| assert!(request.now_or_never().is_none()));
+    assert_eq!(status().await, Err(Reason::Busy));
+    drop(waiting);
+    assert_eq!(status().await, Err(Reason::NotFound));
 }

@@ -4,14 +4,14 @@
 use std::sync::Arc;
 
 use handsim_policy::{Asked, Caller, CaseStatus, Change, Decision, Reason, Request, Row, RunState, Snapshot};
-use handsim_storage::{Query, StoreError};
+use handsim_storage::StoreError;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::sync::oneshot::Sender;
 
 use crate::{
     process::{Patience, Process, Verdict},
     run::Start,
-    runtime::unanswered,
+    runtime::{query, unanswered},
     supervisor::SupervisorMessage,
     tasks::{Crashed, Tasks},
 };
@@ -32,12 +32,15 @@ pub(crate) enum Job {
     Request {
         caller: Caller,
         request: Request,
-        query: Query,
         snapshot: Snapshot,
         reply: Sender<Result<CaseStatus, Reason>>,
     },
     /// Done here and not by the source Run, which this very commit ends, so that the target is started regardless.
-    HandOff { snapshot: Snapshot, change: Change, reply: Sender<Result<Verdict, StoreError>> },
+    HandOff {
+        snapshot: Snapshot,
+        change: Change,
+        reply: Sender<Result<Verdict, StoreError>>,
+    },
 }
 
 impl Actor for ConversationActor {
@@ -86,8 +89,8 @@ impl From<Crashed> for ConversationMessage {
 // Whoever has stopped waiting for a reply changes nothing about the work.
 async fn perform(process: &Process, job: Job) -> Result<(), Crashed> {
     match job {
-        Job::Request { caller, request, query, snapshot, reply } => {
-            let _ = reply.send(serve(process, &caller, &request, query, snapshot).await?);
+        Job::Request { caller, request, snapshot, reply } => {
+            let _ = reply.send(serve(process, &caller, &request, snapshot).await?);
         }
         Job::HandOff { mut snapshot, change, reply } => {
             let _ = reply.send(commit(process, &mut snapshot, change, Patience::Long).await);
@@ -100,28 +103,41 @@ async fn serve(
     process: &Process,
     caller: &Caller,
     request: &Request,
-    query: Query,
     mut snapshot: Snapshot,
 ) -> Result<Result<CaseStatus, Reason>, Crashed> {
     let status = |snapshot: &Snapshot| snapshot.case_of(&caller.user).map(CaseStatus::from);
     let mut asked = Asked::default();
     for _ in 0..DECISION_LIMIT {
-        match process.ports.rules.decide(&snapshot, caller, request, &asked, process.owner) {
+        let (change, rejection) = match process.ports.rules.decide(&snapshot, caller, request, &asked, process.owner) {
             Decision::Repeat => return Ok(status(&snapshot)),
             Decision::Reject(reason) => return Ok(Err(reason)),
-            Decision::Ask(question) => asked.heard(process.ports.eligibility.check(question).await),
-            Decision::Commit(change) => match commit(process, &mut snapshot, change, Patience::Brief).await {
-                Ok(Verdict::Stored { .. }) => return Ok(status(&snapshot)),
-                Ok(Verdict::Refused(refusal)) => {
-                    asked.refused(refusal);
-                    match process.read(query, Patience::Brief).await {
-                        Ok(fresh) => snapshot = fresh,
-                        Err(error) => return Ok(Err(unanswered(error))),
-                    }
+            Decision::Ask(question) => {
+                asked.heard(process.ports.eligibility.check(question).await);
+                continue;
+            }
+            Decision::First(first) => {
+                let served = match process.read(query(caller, &first), Patience::Brief).await {
+                    Ok(other) => Box::pin(serve(process, caller, &first, other)).await?,
+                    Err(error) => Err(unanswered(error)),
+                };
+                if served.is_err() {
+                    return Ok(served);
                 }
-                Err(StoreError::Unavailable(_)) => return Ok(Err(Reason::Pending)),
-                Err(broken) => return Err(Crashed(broken.to_string())),
-            },
+                asked.prepared = true;
+                continue;
+            }
+            Decision::Commit(change) => (change, None),
+            Decision::CommitAndReject(change, reason) => (change, Some(reason)),
+        };
+        match commit(process, &mut snapshot, change, Patience::Brief).await {
+            Ok(Verdict::Stored { .. }) => return Ok(rejection.map_or_else(|| status(&snapshot), Err)),
+            Ok(Verdict::Refused(refusal)) => asked.refused(refusal),
+            Err(StoreError::Unavailable(_)) => return Ok(Err(Reason::Pending)),
+            Err(broken) => return Err(Crashed(broken.to_string())),
+        }
+        match process.read(query(caller, request), Patience::Brief).await {
+            Ok(fresh) => snapshot = fresh,
+            Err(error) => return Ok(Err(unanswered(error))),
         }
     }
     Ok(Err(Reason::Busy))

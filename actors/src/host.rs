@@ -1,4 +1,5 @@
-//! The Host actor: the only way to a supplier. It authorizes each try of each call, and sends it once.
+//! The Host actor: the only way to a supplier. It authorizes each try of each call, sends it once,
+//! and screens what comes back.
 
 use std::sync::Arc;
 
@@ -58,10 +59,10 @@ impl Actor for HostActor {
         match process.ports.rules.authorize(&snapshot, report.action) {
             Err(reason) => report.send(Some(Outcome::Denied(reason))),
             Ok(dispatch) => {
-                let tools = process.ports.tools.clone();
+                let process = process.clone();
                 tasks.spawn(async move {
-                    let reply = tools.call(dispatch).await;
-                    report.send(reply.map(Outcome::from));
+                    let reply = process.ports.tools.call(dispatch.clone()).await;
+                    report.send(reply.map(|reply| process.ports.rules.screen(&dispatch, reply)));
                     None
                 });
             }

@@ -2,10 +2,10 @@
 //!
 //! | actor | owns | lives |
 //! |---|---|---|
-//! | Conversation | submissions, answers, cancellations, the handoff commit | while it is among the latest in use |
+//! | Conversation | users' requests, the handoff commit | while it is among the latest in use |
 //! | Run | the step loop | while it holds the lease |
 //! | Host | authorization and dispatch of tool calls | one a process |
-//! | Recovery | finding, claiming and renewing Runs | one a process |
+//! | Recovery | finding, claiming and renewing Runs; waking those whose confirmation has expired | one a process |
 //!
 //! An actor is never the authority. It asks [`handsim_policy::Rules`] what to do, and the store's guards decide
 //! whether that still holds.
@@ -23,6 +23,7 @@
 //!         text: "Hello.".into(),
 //!         target: None,
 //!         restrictions: Default::default(),
+//!         corrects: None,
 //!     };
 //!     runtime.request(caller, Request::Submit(submission)).await
 //! }

@@ -28,7 +28,7 @@ pub trait Model: Send + Sync {
 }
 
 pub trait Tools: Send + Sync {
-    /// Sends the call once, and waits no longer than its timeout.
+    /// Sends the call once, and waits no longer than its timeout. A search returns every document that matches.
     fn call(&self, dispatch: Dispatch) -> Reply<'_, ToolReply>;
 }
 

@@ -5,7 +5,7 @@ use std::sync::{
     atomic::{AtomicUsize, Ordering},
 };
 
-use handsim_policy::{Case, Change, Commit, CommitId, OwnerId, Period, Refusal, Snapshot};
+use handsim_policy::{Case, Change, Commit, CommitId, Context, Lookup, OwnerId, Period, Refusal, Snapshot};
 use handsim_storage::{Query, Receipt, StoreError, Stored};
 use ractor::ActorRef;
 
@@ -53,6 +53,10 @@ impl Process {
 
     pub async fn read(&self, query: Query, patience: Patience) -> Result<Snapshot, StoreError> {
         self.persist(patience, || self.ports.store.read(query)).await
+    }
+
+    pub async fn look(&self, lookup: &Arc<Lookup>, patience: Patience) -> Result<Arc<Context>, StoreError> {
+        self.persist(patience, || self.ports.store.look(lookup.clone())).await
     }
 
     /// An unknown commit may still land, so the same commit is sent until the store gives its verdict.

@@ -4,10 +4,10 @@
 use std::sync::Arc;
 
 use handsim_policy::{
-    ActionId, CaseId, Change, Exchange, HISTORY_LIMIT, Lease, Outcome, Period, Refusal, Row, Snapshot, Step, Work,
+    ActionId, CaseId, Change, Context, Input, Lease, Lookup, Outcome, Period, Refusal, Row, Snapshot, Step, Work,
     abandon,
 };
-use handsim_storage::{Page, Query, StoreError};
+use handsim_storage::{Query, StoreError};
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::sync::oneshot;
 use tracing::Instrument;
@@ -42,8 +42,6 @@ pub(crate) struct Driver {
     snapshot: Option<Snapshot>,
     verified: bool,
     work: Work,
-    /// The Conversation before this Run's message, once it has been read.
-    history: Option<Vec<Exchange>>,
     span: tracing::Span,
 }
 
@@ -71,7 +69,6 @@ impl Actor for RunActor {
             verified: snapshot.is_some(),
             snapshot,
             work: Work::default(),
-            history: None,
             span,
         }))
     }
@@ -151,6 +148,10 @@ impl Driver {
                     self.work.asked.heard(ports.eligibility.check(question).await);
                     Some(snapshot)
                 }
+                Step::Look(lookup) => {
+                    self.work.context = Some(self.look(&Arc::new(lookup)).await?);
+                    Some(snapshot)
+                }
                 Step::Rest(period) => {
                     ports.clock.sleep(period).await;
                     self.work.rested();
@@ -166,11 +167,7 @@ impl Driver {
     }
 
     async fn load(&mut self) -> Result<Snapshot, StoreError> {
-        let read = self.process.read(Query::Run(self.lease.run), Patience::Long).await;
-        if let Err(StoreError::Corrupt(_)) = read {
-            self.process.resolve(abandon(self.case, self.lease), Patience::Long).await?;
-        }
-        let snapshot = read?;
+        let snapshot = self.or_abandon(self.process.read(Query::Run(self.lease.run), Patience::Long).await).await?;
         if !std::mem::replace(&mut self.verified, true) {
             tracing::info!("resuming from the journal");
             self.work.unverifiable = snapshot.case.as_ref().is_some_and(|case| !self.process.ports.rules.verify(case));
@@ -178,15 +175,30 @@ impl Driver {
         Ok(snapshot)
     }
 
-    async fn think(&mut self, snapshot: &Snapshot) -> Result<(), StoreError> {
-        let record = &snapshot.driven().latest().record;
-        let ports = &self.process.ports;
-        let page = Page { conversation: record.conversation.id, before: Some(record.id), limit: HISTORY_LIMIT };
-        // A handoff's message is the first of its Conversation.
-        if self.history.is_none() && record.source.is_none() {
-            self.history = Some(self.process.persist(Patience::Long, || ports.store.history(page)).await?);
+    async fn look(&self, lookup: &Arc<Lookup>) -> Result<Arc<Context>, StoreError> {
+        self.or_abandon(self.process.look(lookup, Patience::Long).await).await
+    }
+
+    /// A record that cannot be read will be no better for the next owner.
+    async fn or_abandon<T>(&self, read: Result<T, StoreError>) -> Result<T, StoreError> {
+        if let Err(StoreError::Corrupt(_)) = read {
+            Box::pin(self.process.resolve(abandon(self.case, self.lease), Patience::Long)).await?;
         }
-        let input = Arc::new(ports.rules.input(snapshot, self.history.as_deref().unwrap_or_default()));
+        read
+    }
+
+    async fn think(&mut self, snapshot: &Snapshot) -> Result<(), StoreError> {
+        let ports = &self.process.ports;
+        let mut looked: Option<(Arc<Lookup>, Arc<Context>)> = None;
+        let input = loop {
+            match ports.rules.input(snapshot, looked.as_ref().map(|(lookup, context)| (&**lookup, &**context))) {
+                Input::Ready(input) => break input,
+                Input::Look(lookup) => {
+                    let lookup = Arc::new(lookup);
+                    looked = Some((lookup.clone(), self.look(&lookup).await?));
+                }
+            }
+        };
         tracing::debug!(input.turn, "asking the model");
         let actions = ports.model.turn(input.clone()).await;
         self.work.thought(&input, actions);
@@ -202,7 +214,7 @@ impl Driver {
 
     /// What was decided no longer holds, and neither does the snapshot that it was decided from.
     fn refused(&mut self, refusal: Refusal) -> Option<Snapshot> {
-        self.work.asked.refused(refusal);
+        self.work.refused(refusal);
         None
     }
 }

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use handsim_policy::{
-    AgentName, Caller, CaseId, CaseStatus, Conversation, ConversationId, Exchange, Reason, Request, RunId, Snapshot,
+    AgentName, Amendment, Caller, CaseId, CaseStatus, Context, Conversation, ConversationId, Exchange, Lookup,
+    MemoryChange, MemoryId, MemoryRecord, MemoryState, Page, Reason, Request, RunId, Snapshot,
 };
-use handsim_storage::{Page, Query, StoreError};
+use handsim_storage::{Query, StoreError};
 use ractor::Actor;
 use tokio::sync::{Semaphore, SemaphorePermit, oneshot};
 
@@ -57,21 +58,16 @@ impl Runtime {
         if agent.is_none_or(|agent| *agent == conversation.agent) { Ok(conversation) } else { Err(Reason::IdReused) }
     }
 
-    /// Submits a message, answers a question or cancels a case. Sending the same request again is always safe.
+    /// Submits, answers, decides, cancels or deletes. Sending the same request again is always safe.
     pub async fn request(&self, caller: &Caller, request: Request) -> Result<CaseStatus, Reason> {
         let _permit = self.admit()?;
-        let query = match &request {
-            Request::Submit(_) if self.process.room() == 0 => return Err(Reason::Busy),
-            Request::Submit(it) => {
-                Query::Message(it.conversation, CaseId::submitted(&caller.user, it.conversation, &it.client_id))
-            }
-            Request::Respond { interaction, .. } => Query::Interaction(*interaction),
-            Request::Cancel { run } => Query::Run(*run),
-        };
-        let snapshot = self.read(query).await?;
+        if matches!(request, Request::Submit(_)) && self.process.room() == 0 {
+            return Err(Reason::Busy);
+        }
+        let snapshot = self.read(query(caller, &request)).await?;
         let conversation = snapshot.conversation_of(&caller.user)?.id;
         let (reply, replied) = oneshot::channel();
-        let job = Job::Request { caller: caller.clone(), request, query, snapshot, reply };
+        let job = Job::Request { caller: caller.clone(), request, snapshot, reply };
         self.process.tell(SupervisorMessage::Job(conversation, Box::new(job)));
         replied.await.unwrap_or(Err(Reason::Pending))
     }
@@ -86,8 +82,33 @@ impl Runtime {
     pub async fn history(&self, caller: &Caller, page: Page) -> Result<Vec<Exchange>, Reason> {
         let _permit = self.admit()?;
         self.read(Query::Conversation(page.conversation)).await?.conversation_of(&caller.user)?;
-        let page = Page { limit: page.limit.min(PAGE_LIMIT), ..page };
-        self.process.persist(Patience::Brief, || self.process.ports.store.history(page)).await.map_err(unanswered)
+        let page = Some(Page { limit: page.limit.min(PAGE_LIMIT), ..page });
+        Ok(self.look(Lookup { page, ..Lookup::default() }).await?.history)
+    }
+
+    /// The caller's candidates and confirmed records, whoever owns them, oldest first.
+    pub async fn memories(&self, caller: &Caller) -> Result<Vec<Arc<MemoryRecord>>, Reason> {
+        let _permit = self.admit()?;
+        let lookup = Lookup { memories_of: Some(caller.user.clone()), candidates: true, ..Lookup::default() };
+        Ok(self.look(lookup).await?.memories)
+    }
+
+    /// Keeps or forgets one of the caller's records. Sending the same again is always safe.
+    pub async fn amend(
+        &self,
+        caller: &Caller,
+        id: MemoryId,
+        amendment: Amendment,
+    ) -> Result<Arc<MemoryRecord>, Reason> {
+        let _permit = self.admit()?;
+        let change = Arc::new(MemoryChange::Amend { user: caller.user.clone(), id, amendment });
+        let amend = || self.process.ports.store.amend(change.clone());
+        let record = self.process.persist(Patience::Brief, amend).await.map_err(|_| Reason::Pending)?;
+        record.filter(|it| amendment == Amendment::Forget || it.state != MemoryState::Forgotten).ok_or(Reason::NotFound)
+    }
+
+    async fn look(&self, lookup: Lookup) -> Result<Context, Reason> {
+        self.process.look(&Arc::new(lookup), Patience::Brief).await.map(Arc::unwrap_or_clone).map_err(unanswered)
     }
 
     fn admit(&self) -> Result<SemaphorePermit<'_>, Reason> {
@@ -96,6 +117,20 @@ impl Runtime {
 
     async fn read(&self, query: Query) -> Result<Snapshot, Reason> {
         self.process.read(query, Patience::Brief).await.map_err(unanswered)
+    }
+}
+
+/// The read that a request is decided from.
+pub(crate) fn query(caller: &Caller, request: &Request) -> Query {
+    match request {
+        Request::Submit(it) => {
+            Query::Message(it.conversation, CaseId::submitted(&caller.user, it.conversation, &it.client_id))
+        }
+        Request::Respond { interaction, .. } | Request::Decide { interaction, .. } => Query::Interaction(*interaction),
+        Request::Cancel { run }
+        | Request::DeleteMessage { run }
+        | Request::DeletePublication { run }
+        | Request::Correct { run, .. } => Query::Run(*run),
     }
 }
 

@@ -5,7 +5,10 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{AgentName, Reason, RunId, SourceName, Text, ToolName, config::ContextMode};
+use crate::{
+    AgentName, ItemId, Reason, RunId, SourceName, Text, ToolName,
+    config::{ContextMode, Document},
+};
 
 pub type Arguments = Arc<Map<String, Value>>;
 
@@ -22,7 +25,10 @@ pub struct Action {
 pub enum ActionKind {
     Call(Call),
     Ask { question: Text },
-    Handoff(Handoff),
+    Handoff(Arc<Handoff>),
+    Delegate { expert: AgentName, task: Text },
+    Skill { name: Text },
+    Remember { kind: Text, value: Text },
     Answer { text: Text, cite: Vec<Text> },
 }
 
@@ -36,7 +42,22 @@ pub struct Call {
 pub struct Handoff {
     pub to: AgentName,
     pub context: Option<ContextMode>,
+    pub select: Vec<ItemId>,
+    pub reason: HandoffReason,
+    pub note: Option<Text>,
     pub sources: Option<Vec<SourceName>>,
+}
+
+/// Why what the source did was not enough.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, strum::IntoStaticStr)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum HandoffReason {
+    #[default]
+    Routed,
+    NoSource,
+    AccessDenied,
+    Done,
 }
 
 /// An action's one result.
@@ -52,15 +73,29 @@ pub enum Outcome {
     Unknown,
     Denied(Reason),
     Answered(Text),
+    /// An expert's answer, from this turn of the journal.
+    Reported {
+        text: Text,
+        cite: Vec<Text>,
+        turn: u32,
+    },
     HandedOff(RunId),
     Published,
+    /// A skill was taken up, a candidate was stored, or an expert's answer was passed to its parent.
+    Done,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ToolOutput {
     pub text: Text,
     pub data_date: Option<Text>,
     pub opens: bool,
+    /// What a search of a knowledge source found.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub documents: Vec<Document>,
+    /// It also found some of the user's tenant that the user may not read.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub access_denied: bool,
 }
 
 /// What a supplier said.
@@ -72,6 +107,27 @@ impl Action {
             ActionKind::Call(call) => Some(call),
             _ => None,
         }
+    }
+
+    pub fn handoff(&self) -> Option<&Handoff> {
+        match &self.kind {
+            ActionKind::Handoff(handoff) => Some(handoff),
+            _ => None,
+        }
+    }
+}
+
+impl Handoff {
+    /// With the edge's own mode, and nothing added.
+    pub fn to(to: AgentName) -> Self {
+        Self { to, context: None, select: Vec::new(), reason: HandoffReason::default(), note: None, sources: None }
+    }
+}
+
+impl ToolOutput {
+    /// A search that found nothing to read has nothing to cite.
+    pub fn is_evidence(&self) -> bool {
+        !self.text.is_empty() || !self.documents.is_empty()
     }
 }
 
@@ -107,13 +163,12 @@ impl Outcome {
             Self::Unavailable => Some(Reason::Unavailable),
             Self::Unknown => Some(Reason::OutcomeUnknown),
             Self::Denied(reason) => Some(*reason),
-            Self::Returned(_) | Self::Answered(_) | Self::HandedOff(_) | Self::Published => None,
+            Self::Returned(_)
+            | Self::Answered(_)
+            | Self::Reported { .. }
+            | Self::HandedOff(_)
+            | Self::Published
+            | Self::Done => None,
         }
-    }
-}
-
-impl From<ToolReply> for Outcome {
-    fn from(reply: ToolReply) -> Self {
-        reply.map_or_else(Self::ToolError, Self::Returned)
     }
 }

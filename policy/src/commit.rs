@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use crate::{
-    Action, ActionId, CaseId, CommitId, Conversation, InteractionId, Lease, Outcome, OwnerId, Period, Provenance,
-    Publication, RunId, RunRecord, RunState, Window, WriteKey,
+    Action, ActionId, CaseId, CommitId, Confirmation, Consent, Conversation, Digest, InteractionId, Lease,
+    MemoryRecord, Outcome, OwnerId, Period, Proposal, Publication, RunId, RunRecord, RunState, Time, Window, WriteKey,
 };
 
 /// A change with an id, so that sending it again is safe.
@@ -30,7 +30,7 @@ pub struct Change {
 pub struct Guards {
     /// This lease is still held.
     pub held: Option<Lease>,
-    /// The Run is running, still at this epoch, and its lease has run out or was given up.
+    /// The Run is still at this epoch, and its lease has run out or was given up, or it is parked and has fallen due.
     pub lapsed: Option<Lease>,
     /// The case is at this version. Zero means that it does not exist.
     pub version: Option<u32>,
@@ -67,9 +67,7 @@ pub enum Row {
     },
     Seal {
         run: RunId,
-        turn: u32,
-        provenance: Provenance,
-        actions: Vec<Action>,
+        proposal: Arc<Proposal>,
     },
     Intent {
         action: ActionId,
@@ -78,6 +76,17 @@ pub enum Row {
     Ask {
         action: ActionId,
         interaction: InteractionId,
+        /// Without one, it is a question.
+        confirmation: Option<Arc<Confirmation>>,
+    },
+    Consent {
+        action: ActionId,
+        consent: Consent,
+    },
+    /// A Memory candidate.
+    Remember {
+        action: ActionId,
+        record: Arc<MemoryRecord>,
     },
     Result {
         action: ActionId,
@@ -92,6 +101,26 @@ pub enum Row {
         run: RunId,
         state: RunState,
     },
+    /// From then on Recovery may claim this parked Run.
+    Due {
+        run: RunId,
+        at: Time,
+    },
+    /// The message of that case corrects the message of this one.
+    Correct {
+        by: CaseId,
+    },
+    /// The Run's message loses its text.
+    Erase {
+        run: RunId,
+        digest: Digest,
+    },
+    /// The Run's Publication, and the action that it was made from, are replaced by these.
+    Retract {
+        action: ActionId,
+        blank: Box<Action>,
+        tombstone: Arc<Publication>,
+    },
 }
 
 impl Change {
@@ -104,12 +133,20 @@ impl Change {
 impl Row {
     pub fn run(&self) -> Option<RunId> {
         match self {
-            Self::Conversation(_) => None,
+            Self::Conversation(_) | Self::Correct { .. } => None,
             Self::Run(record) => Some(record.id),
-            Self::Claim { run, .. } | Self::Seal { run, .. } | Self::Publish { run, .. } | Self::State { run, .. } => {
-                Some(*run)
-            }
-            Self::Intent { action, .. } | Self::Ask { action, .. } | Self::Result { action, .. } => Some(action.run),
+            Self::Claim { run, .. }
+            | Self::Seal { run, .. }
+            | Self::Publish { run, .. }
+            | Self::State { run, .. }
+            | Self::Due { run, .. }
+            | Self::Erase { run, .. } => Some(*run),
+            Self::Intent { action, .. }
+            | Self::Ask { action, .. }
+            | Self::Consent { action, .. }
+            | Self::Remember { action, .. }
+            | Self::Result { action, .. }
+            | Self::Retract { action, .. } => Some(action.run),
         }
     }
 }

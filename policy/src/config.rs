@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use crate::{AgentName, Domain, Operator, Period, Schema, SourceName, Text, ToolName};
+use crate::{AgentName, Domain, Operator, Period, SEARCH, Schema, SourceName, Text, ToolName, knowledge::AS_A_SOURCE};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -15,7 +15,7 @@ pub struct Config {
     #[serde(default)]
     pub skills: BTreeMap<Text, Helper>,
     #[serde(default)]
-    pub experts: BTreeMap<Text, Helper>,
+    pub experts: BTreeMap<AgentName, Helper>,
     #[serde(default)]
     pub sources: BTreeMap<SourceName, Source>,
     #[serde(default)]
@@ -41,7 +41,7 @@ pub struct Agent {
     #[serde(default)]
     pub skills: Vec<Text>,
     #[serde(default)]
-    pub experts: Vec<Text>,
+    pub experts: Vec<AgentName>,
     #[serde(default)]
     pub eligibility: bool,
     #[serde(default)]
@@ -96,6 +96,7 @@ pub enum ContextMode {
 #[serde(deny_unknown_fields)]
 pub struct Helper {
     pub prompt: Text,
+    /// Without a list, a skill narrows nothing and an expert has no tools.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tools: Option<Vec<ToolName>>,
 }
@@ -167,7 +168,7 @@ pub struct Knowledge {
     pub documents: Vec<Document>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Document {
     pub id: Text,
@@ -186,15 +187,30 @@ pub struct Limits {
 }
 
 impl Config {
-    /// A declared tool, with its source.
+    /// A declared tool or a knowledge source's search, with its source.
     pub fn tool(&self, name: &ToolName) -> Option<(&Source, &Tool)> {
         let (source, method) = name.parts()?;
-        let source = self.sources.get(source)?;
+        let source = self.sources.get(source).or_else(|| self.knowledge.get(source).map(|_| &*AS_A_SOURCE))?;
         Some((source, source.tools.get(method)?))
     }
 
     pub fn tool_names(&self) -> impl Iterator<Item = ToolName> {
-        self.sources.iter().flat_map(|(name, source)| source.tools.keys().map(|method| ToolName::new(name, method)))
+        let methods =
+            self.sources.iter().flat_map(|(name, it)| it.tools.keys().map(|method| ToolName::new(name, method)));
+        methods.chain(self.knowledge.keys().map(|name| ToolName::new(name, SEARCH)))
+    }
+
+    /// Of a source or a knowledge source.
+    pub fn readers(&self, source: &str) -> &[AgentName] {
+        let of_knowledge = || self.knowledge.get(source).map(|knowledge| &knowledge.readers[..]);
+        self.sources.get(source).map(|source| &source.readers[..]).or_else(of_knowledge).unwrap_or_default()
+    }
+}
+
+impl Agent {
+    /// Its tools, and the search of each of its knowledge sources.
+    pub fn tool_names(&self) -> impl Iterator<Item = ToolName> {
+        self.tools.iter().cloned().chain(self.knowledge.iter().map(|name| ToolName::new(name, SEARCH)))
     }
 }
 

@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     AgentName, Config, Digest, Domain, Invalid, Operator, SourceName, Text, ToolName,
-    config::{self, Budget, ContextMode, Receives},
+    config::{self, Budget, ContextMode, Helper, MemoryPolicy, Receives},
+    tokens,
     validate::validate,
 };
 
@@ -33,15 +34,20 @@ pub struct Manifest {
     pub budget: Budget,
     pub tools: BTreeMap<ToolName, GrantedTool>,
     pub edges: BTreeMap<AgentName, GrantedEdge>,
+    pub skills: BTreeMap<Text, Helper>,
+    pub experts: BTreeMap<AgentName, Helper>,
+    pub memory: MemoryPolicy,
+    /// What it costs to offer the edges, skills, experts and kinds of Memory to a model.
+    pub control_tokens: u64,
     /// Of all the other fields.
     pub digest: Digest,
     #[serde(skip)]
     intact: Verified,
 }
 
-/// Whether a manifest matches its digest, worked out once. A clone may be changed, so it starts afresh.
+/// Whether a record matches its digest, worked out once. A clone may be changed, so it starts afresh.
 #[derive(Debug, Default)]
-struct Verified(OnceLock<bool>);
+pub(crate) struct Verified(OnceLock<bool>);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GrantedTool {
@@ -49,6 +55,10 @@ pub struct GrantedTool {
     pub accepts: Vec<SourceName>,
     pub receives: BTreeSet<Receives>,
     pub definition: config::Tool,
+    /// It searches a knowledge source.
+    pub searches: bool,
+    /// What it costs to offer it to a model.
+    pub tokens: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -79,7 +89,12 @@ impl Deployment {
 
     /// Whether the source's owner lets this agent see its results.
     pub fn is_reader(&self, agent: &AgentName, source: &SourceName) -> bool {
-        self.config.sources.get(source).is_some_and(|source| source.readers.contains(agent))
+        self.config.readers(source).contains(agent)
+    }
+
+    /// The destination's configuration and the edge to it, as a confirmation binds them.
+    pub fn terms(&self, from: &AgentName, to: &AgentName) -> Option<Digest> {
+        Some(Digest::of_json(&(&self.manifest(to)?.digest, self.manifest(from)?.edges.get(to)?)))
     }
 }
 
@@ -96,16 +111,22 @@ impl TryFrom<Config> for Deployment {
 impl Manifest {
     fn new(config: &Config, name: &AgentName) -> Self {
         let agent = &config.agents[name];
-        let tools = agent.tools.iter().filter_map(|name| {
-            let (source, definition) = config.tool(name)?;
+        let tools = agent.tool_names().filter_map(|name| {
+            let ((source, definition), (source_name, _)) = (config.tool(&name)?, name.parts()?);
+            let schemas = definition.arguments.iter().map(|(name, it)| name.len() + it.source().to_string().len());
             let tool = GrantedTool {
-                source: name.parts()?.0.into(),
+                source: source_name.into(),
                 accepts: source.accepts.clone(),
                 receives: source.receives.clone(),
                 definition: definition.clone(),
+                searches: config.knowledge.contains_key(source_name),
+                tokens: tokens(name.len() + definition.about.len() + schemas.sum::<usize>()),
             };
-            Some((name.clone(), tool))
+            Some((name, tool))
         });
+        let destinations = agent.handoff.keys().map(|name| name.len() + config.agents[name].about.len());
+        let names = agent.skills.iter().chain(&agent.memory.write).map(Text::len);
+        let controls = destinations.chain(names).chain(agent.experts.iter().map(|name| name.len()));
         let edges = agent.handoff.iter().map(|(name, edge)| {
             let target = &config.agents[name];
             let other_operator = target.operator != agent.operator;
@@ -129,6 +150,10 @@ impl Manifest {
             budget: agent.budget,
             tools: tools.collect(),
             edges: edges.collect(),
+            skills: agent.skills.iter().map(|name| (name.clone(), config.skills[name].clone())).collect(),
+            experts: agent.experts.iter().map(|name| (name.clone(), config.experts[name].clone())).collect(),
+            memory: agent.memory.clone(),
+            control_tokens: tokens(controls.sum()),
             digest: Digest::default(),
             intact: Verified::default(),
         };
@@ -137,10 +162,17 @@ impl Manifest {
 
     /// Whether it still says what it said when it was made.
     pub fn is_intact(&self) -> bool {
-        *self
-            .intact
-            .0
-            .get_or_init(|| Digest::of_json(&Self { digest: Digest::default(), ..self.clone() }) == self.digest)
+        self.intact.or_check(|| Digest::of_json(&Self { digest: Digest::default(), ..self.clone() }) == self.digest)
+    }
+}
+
+impl Verified {
+    pub fn yes() -> Self {
+        Self(true.into())
+    }
+
+    pub fn or_check(&self, check: impl FnOnce() -> bool) -> bool {
+        *self.0.get_or_init(check)
     }
 }
 

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AgentName, Domain, Evidence, Manifest, Operator, Text, UserName};
+use crate::{AgentName, Domain, Evidence, Manifest, Operator, SourceName, Text, UserName};
 
 /// The authority of one Run, for its whole life. Only admission makes one.
 #[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
@@ -13,6 +13,8 @@ pub struct Grant {
     pub identity: Identity,
     pub scope: Arc<Scope>,
     pub restrictions: Restrictions,
+    /// The only sources that the case may still use, once a handoff has named some.
+    pub sources: Option<BTreeSet<SourceName>>,
     /// The revision of the deployment that admitted the Run.
     pub revision: u32,
     pub manifest: Arc<Manifest>,
@@ -35,8 +37,8 @@ pub struct Caller {
     pub scope: Arc<Scope>,
 }
 
-/// A user's permission scope.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+/// A user's permission scope, or a document's label.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Scope {
     #[serde(skip_serializing_if = "Option::is_none")]

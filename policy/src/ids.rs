@@ -39,8 +39,9 @@ ids! {
     RunId,
     /// A case has the id of its first Run.
     CaseId,
-    /// A question that waits on the user.
+    /// A question or a confirmation.
     InteractionId,
+    MemoryId,
     CommitId,
     /// One life of one process.
     OwnerId,
@@ -121,9 +122,13 @@ impl ActionId {
         InteractionId(self.derive("interaction"))
     }
 
+    pub fn memory(self) -> MemoryId {
+        MemoryId(self.derive("memory"))
+    }
+
     /// What a model calls this action's result when it cites it.
     pub fn reference(self) -> crate::Text {
-        smol_str::format_smolstr!("result-{}-{}", self.turn, self.position)
+        smol_str::format_smolstr!("result-{:x}-{}-{}", self.run.0.as_fields().0, self.turn, self.position)
     }
 
     fn derive(self, kind: &str) -> Uuid {

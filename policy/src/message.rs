@@ -1,12 +1,12 @@
 //! What users and agents say to each other.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ActionId, AgentName, ConversationId, Digest, MessageId, Restrictions, RunId, RunState, SourceName, Text, ToolName,
-    UserName,
+    ActionId, AgentName, ConversationId, Digest, ItemId, MessageId, Provenance, Restrictions, RunId, RunState,
+    SourceName, Text, ToolName, UserName,
 };
 
 /// It belongs to one user and one agent for life.
@@ -26,6 +26,8 @@ pub struct Submission {
     /// The only agent that its first Run may hand off to.
     pub target: Option<AgentName>,
     pub restrictions: Restrictions,
+    /// The Run of an earlier message of this user's.
+    pub corrects: Option<RunId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -33,6 +35,8 @@ pub struct Message {
     pub id: MessageId,
     pub text: Text,
     pub origin: Origin,
+    /// The tombstone: a digest of the erased text, by which a repeat of the message is still told from a reuse of its id.
+    pub deleted: Option<Digest>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -42,6 +46,7 @@ pub enum Origin {
         client_id: Text,
         target: Option<AgentName>,
         restrictions: Restrictions,
+        corrects: Option<RunId>,
     },
     /// A handoff opened a Conversation with the text of the user's message.
     ApplicationDerived {
@@ -59,6 +64,8 @@ pub struct Publication {
     /// The reads whose supplier stayed down.
     pub gaps: Vec<ToolName>,
     pub provenance: Provenance,
+    /// Its text has been erased.
+    pub deleted: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -70,18 +77,14 @@ pub struct Citation {
     pub opens: bool,
 }
 
-/// What a text may have been written from.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Provenance {
-    pub sources: BTreeSet<SourceName>,
-    pub personal_data: bool,
-}
-
 /// One entry of a Conversation's History.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Exchange {
     pub run: RunId,
+    pub conversation: ConversationId,
     pub message: Arc<Message>,
+    /// The user's answers to the Run's questions.
+    pub replies: Vec<(ActionId, Text)>,
     pub state: RunState,
     pub publication: Option<Arc<Publication>>,
 }
@@ -93,11 +96,30 @@ impl Message {
             Origin::ApplicationDerived { .. } => None,
         }
     }
+
+    /// Of its text, erased or not. The id salts it.
+    pub fn digest(&self) -> Digest {
+        self.deleted.clone().unwrap_or_else(|| Digest::of(&[self.id.0.as_bytes(), self.text.as_bytes()].concat()))
+    }
 }
 
-impl Provenance {
-    pub fn absorb(&mut self, other: &Self) {
-        self.sources.extend(other.sources.iter().cloned());
-        self.personal_data |= other.personal_data;
+impl Exchange {
+    /// Oldest first, tombstones too.
+    pub fn items(&self) -> impl DoubleEndedIterator<Item = ItemId> {
+        let replies = self.replies.iter().map(|(question, _)| ItemId::Reply(*question));
+        let publication = self.publication.as_ref().map(|_| ItemId::Publication(self.run));
+        [ItemId::Message(self.run)].into_iter().chain(replies).chain(publication)
+    }
+
+    /// One of its items, unless that has been deleted.
+    pub fn text(&self, item: ItemId) -> Option<(&Text, &Provenance)> {
+        match item {
+            ItemId::Message(_) => self.message.deleted.is_none().then_some((&self.message.text, Provenance::NONE)),
+            ItemId::Reply(id) => self.replies.iter().find(|(it, _)| *it == id).map(|(_, it)| (it, Provenance::NONE)),
+            ItemId::Publication(_) => {
+                self.publication.as_ref().filter(|it| !it.deleted).map(|it| (&it.text, &it.provenance))
+            }
+            _ => None,
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! Every reason that a user or a model is given for a no.
 
 use serde::{Deserialize, Serialize};
-use strum::{Display, EnumIter, EnumMessage, IntoStaticStr};
+use strum::{Display, EnumCount, EnumIter, EnumMessage, IntoStaticStr};
 
 #[derive(
     Clone,
@@ -15,6 +15,7 @@ use strum::{Display, EnumIter, EnumMessage, IntoStaticStr};
     Serialize,
     Deserialize,
     Display,
+    EnumCount,
     EnumIter,
     EnumMessage,
     IntoStaticStr,
@@ -22,7 +23,7 @@ use strum::{Display, EnumIter, EnumMessage, IntoStaticStr};
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Reason {
-    /// the agent, tool or handoff edge is outside the manifest
+    /// the agent, tool, edge, skill, expert or kind of Memory is outside what this speaker may use
     NotDeclared,
     /// the eligibility source says that the user does not qualify
     EligibilityIneligible,
@@ -34,7 +35,7 @@ pub enum Reason {
     EligibilityUnavailable,
     /// the tool returns personal data, which the message denied
     PersonalData,
-    /// the arguments do not fit the tool's schema or date range
+    /// the arguments do not fit the tool's schema or date range, or the value does not fit its kind of Memory
     BadArguments,
     /// the source does not list the agent as a reader at present
     NotAReader,
@@ -50,8 +51,14 @@ pub enum Reason {
     Budget,
     /// an earlier action of the same turn handed the case off
     AlreadyHandedOff,
-    /// the action needs confirmation, shared context, a package or knowledge, which this version lacks
-    NotSupported,
+    /// the user declined the handoff
+    Declined,
+    /// the confirmation was not decided in time
+    ConfirmationExpired,
+    /// a correction, or a change of the destination's configuration, overtook the confirmation
+    Superseded,
+    /// the message is temporary, so no Memory is written
+    Temporary,
     /// the supplier refused the call
     ToolError,
     /// a supplier, the model or the store stayed down
@@ -68,11 +75,11 @@ pub enum Reason {
     NotFound,
     /// the client message id was used for another message
     IdReused,
-    /// the question has a different answer already
+    /// the question or confirmation has a different answer already
     AlreadyAnswered,
     /// the case or the Run had ended first
     AlreadyFinished,
-    /// the text is longer than `limits.message_bytes`
+    /// the text is longer than `limits.message_bytes`, or than a Memory value may be
     TooLarge,
     /// the commit may still land: send the same request again
     Pending,
@@ -81,6 +88,9 @@ pub enum Reason {
 }
 
 impl Reason {
+    /// All that a search says of a document that may not be read. The search itself succeeds.
+    pub const ACCESS_DENIED: &str = "access-denied";
+
     /// Whether a client should send the same request again.
     pub fn is_transient(self) -> bool {
         matches!(self, Self::Unavailable | Self::Pending | Self::Busy)

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::{
-    ActionKind, AgentName, Case, CaseId, ConversationId, InteractionId, Publication, Run, RunId, RunState, Text,
+    ActionKind, AgentName, Case, CaseId, Confirmation, Consent, ConversationId, InputReceipt, InteractionId, Item,
+    Outcome, Publication, Reason, RunId, RunState, Text,
 };
 
 #[derive(Clone, Debug, PartialEq, Hash, Serialize)]
@@ -27,14 +28,25 @@ pub struct RunStatus {
     pub publication: Option<Arc<Publication>>,
     /// The Publication cites at least one result.
     pub evidence_identified: bool,
-    /// The open question.
-    pub question: Option<Question>,
+    /// The question or confirmation that the Run waits on.
+    pub waits_on: Option<InteractionId>,
+    /// Its text, if it is a question.
+    pub question: Option<Text>,
+    /// Open or not, oldest first.
+    pub confirmations: Vec<ConfirmationStatus>,
+    /// Of the input behind each sealed turn.
+    pub receipts: Vec<Arc<InputReceipt>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Hash, Serialize)]
-pub struct Question {
+pub struct ConfirmationStatus {
     pub id: InteractionId,
-    pub text: Text,
+    pub binds: Arc<Confirmation>,
+    /// The package, as the target would be shown it.
+    pub package: Vec<Item>,
+    pub consent: Option<Consent>,
+    /// Why it created nothing, once that is certain.
+    pub void: Option<Reason>,
 }
 
 impl CaseStatus {
@@ -45,15 +57,20 @@ impl CaseStatus {
 
 impl From<&Case> for CaseStatus {
     fn from(case: &Case) -> Self {
-        Self { case: case.id, runs: case.runs.iter().map(|run| RunStatus::from(&**run)).collect() }
+        Self { case: case.id, runs: (0..case.runs.len()).map(|hop| RunStatus::new(case, hop)).collect() }
     }
 }
 
-impl From<&Run> for RunStatus {
-    fn from(run: &Run) -> Self {
-        let question = run.open_slots().find_map(|(_, slot)| match &slot.action.kind {
-            ActionKind::Ask { question } => Some(Question { id: slot.interaction?, text: question.clone() }),
-            _ => None,
+impl RunStatus {
+    fn new(case: &Case, hop: usize) -> Self {
+        let run = &case.runs[hop];
+        let waiting = run.waiting().map(|(_, slot)| slot);
+        let confirmations = run.slots().filter_map(|(_, slot)| {
+            let binds = slot.confirmation.clone()?;
+            let package = binds.handover.iter().flat_map(|it| &it.package).flat_map(|it| case.unpack(hop, it));
+            let (package, void) =
+                (package.map(|(item, _)| item).collect(), slot.outcome.as_ref().and_then(Outcome::reason));
+            Some(ConfirmationStatus { id: slot.interaction?, binds, package, consent: slot.consent, void })
         });
         Self {
             id: run.record.id,
@@ -63,7 +80,13 @@ impl From<&Run> for RunStatus {
             executed: !run.turns.is_empty(),
             publication: run.publication.clone(),
             evidence_identified: run.publication.as_ref().is_some_and(|found| !found.citations.is_empty()),
-            question,
+            waits_on: waiting.and_then(|slot| slot.interaction),
+            question: waiting.and_then(|slot| match &slot.action.kind {
+                ActionKind::Ask { question } => Some(question.clone()),
+                _ => None,
+            }),
+            confirmations: confirmations.collect(),
+            receipts: run.turns.iter().map(|turn| turn.receipt.clone()).collect(),
         }
     }
 }

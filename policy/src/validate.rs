@@ -1,8 +1,12 @@
 //! What a configuration must satisfy before it becomes a deployment.
 
-use std::{collections::BTreeMap, fmt::Display, ops::Deref};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Display,
+    ops::Deref,
+};
 
-use crate::{CODE_LIMIT_BYTES, Config, Period, ToolName, config};
+use crate::{CODE_LIMIT_BYTES, Config, MEMORY, Period, ToolName, config};
 
 pub const NAME_LIMIT_BYTES: usize = 128;
 const SHORTEST_LEASE: Period = Period::seconds(1);
@@ -79,13 +83,13 @@ pub(crate) fn validate(config: &Config) -> Result<(), Invalid> {
     for (name, agent) in &config.agents {
         validate_agent(config, name, agent, root.key(&"agents").key(name))?;
     }
-    for (table, helpers) in [("skills", &config.skills), ("experts", &config.experts)] {
-        for (name, helper) in helpers {
-            let table = root.key(&table);
-            let at = table.key(name);
-            at.name(name)?;
-            declared_tools(config, helper.tools.as_deref().unwrap_or_default(), at.key(&"tools"))?;
-        }
+    let skills = config.skills.iter().map(|(name, skill)| ("skills", name.as_str(), skill));
+    for (table, name, helper) in skills.chain(config.experts.iter().map(|(name, it)| ("experts", &**name, it))) {
+        let within = root.key(&table);
+        let at = within.key(&name);
+        at.name(name)?;
+        at.require(table == "skills" || !config.agents.contains_key(name), "an agent has this name too")?;
+        declared_tools(config, helper.tools.as_deref().unwrap_or_default(), at.key(&"tools"))?;
     }
     for (name, knowledge) in &config.knowledge {
         let table = root.key(&"knowledge");
@@ -93,8 +97,14 @@ pub(crate) fn validate(config: &Config) -> Result<(), Invalid> {
         source_name(name, at)?;
         at.require(!config.sources.contains_key(name), "a source has this name too")?;
         all_known("agent", &knowledge.readers, &config.agents, at.key(&"readers"))?;
+        let (documents, mut ids) = (at.key(&"documents"), BTreeSet::new());
+        for (index, document) in knowledge.documents.iter().enumerate() {
+            documents.key(&index).key(&"id").require(ids.insert(&document.id), "another document has this id")?;
+        }
     }
     let limits = root.key(&"limits");
+    let lasts = config.limits.confirmation_expires > Period::ZERO;
+    limits.key(&"confirmation_expires").require(lasts, "a confirmation lasts longer than zero")?;
     limits.key(&"lease").require(config.limits.lease >= SHORTEST_LEASE, "a lease lasts at least 1s")?;
     limits.key(&"attempts").require(config.limits.attempts > 0, "a Run needs at least one attempt")
 }
@@ -108,6 +118,9 @@ fn validate_agent(config: &Config, name: &str, agent: &config::Agent, at: KeyPat
     all_known("knowledge source", &agent.knowledge, &config.knowledge, at.key(&"knowledge"))?;
     all_known("skill", &agent.skills, &config.skills, at.key(&"skills"))?;
     all_known("expert", &agent.experts, &config.experts, at.key(&"experts"))?;
+    for (key, kinds) in [("read", &agent.memory.read), ("write", &agent.memory.write)] {
+        kinds.iter().try_for_each(|kind| at.key(&"memory").key(&key).name(kind))?;
+    }
     let edges = at.key(&"handoff");
     for (target, edge) in &agent.handoff {
         let at = edges.key(target);
@@ -123,7 +136,7 @@ fn validate_source(config: &Config, name: &str, source: &config::Source, at: Key
     at.key(&"operator").name(&source.operator)?;
     all_known("agent", &source.readers, &config.agents, at.key(&"readers"))?;
     for (index, accepted) in source.accepts.iter().enumerate() {
-        if &**accepted != "memory" && !config.knowledge.contains_key(accepted) {
+        if &**accepted != MEMORY && !config.knowledge.contains_key(accepted) {
             at.key(&"accepts").key(&index).known("source", accepted, &config.sources)?;
         }
     }
@@ -162,7 +175,7 @@ fn validate_tool(source: &config::Source, tool: &config::Tool, at: KeyPath) -> R
 /// `SOURCE__METHOD` must split in one way only.
 fn source_name(name: &str, at: KeyPath) -> Result<(), Invalid> {
     at.name(name)?;
-    at.require(name != "memory", "`memory` names Memory in `accepts`, so no source can have that name")?;
+    at.require(name != MEMORY, "`memory` names Memory in `accepts`, so no source can have that name")?;
     let splits = !name.contains(ToolName::SEPARATOR) && !name.ends_with('_');
     at.require(splits, "a source's name has no `__` in it and no `_` at its end")
 }

@@ -3,17 +3,24 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use handsim_policy::{
-    AgentName, Config, Deployment, Invalid, KeyPath, Operator, SourceName, Text, ToolName, config::Effect,
+    ActionKind, AgentName, Config, Deployment, Invalid, KeyPath, Operator, SourceName, Text, ToolName, config::Effect,
 };
 
-use crate::{Expect, Fault, Injection, Point, Replay, Say, Scenario, Scripts, Site, Step, Story, Verb, redeploy};
+use crate::{
+    Expect, Fault, Injection, Keeper, Point, Replay, Say, Scenario, Scripts, Site, Step, Story, Verb, redeploy,
+};
 
 const PROCESS_LIMIT: usize = 64;
+const GENERATED_LIMIT: u32 = 10_000;
 
 /// All that the file, or any `deploy` step in it, declares.
 #[derive(Default)]
 struct Names {
     agents: BTreeMap<AgentName, ()>,
+    /// Agents and experts.
+    speakers: BTreeMap<AgentName, ()>,
+    /// Of Memory, wherever they are named.
+    kinds: BTreeMap<Text, ()>,
     operators: BTreeMap<Operator, ()>,
     sources: BTreeMap<SourceName, ()>,
     tools: BTreeMap<ToolName, Effect>,
@@ -25,8 +32,8 @@ pub(crate) fn scenario(scenario: &Scenario) -> Result<(), Invalid> {
     world(scenario, &names)?;
     always(scenario, &names, root.key(&"always"))?;
     let stories = root.key(&"stories");
-    stories
-        .require(!scenario.stories.is_empty(), "there are no [[stories]], and generated ones are not supported yet")?;
+    let has_stories = !scenario.stories.is_empty() || (scenario.stories_to_generate() > 0 && scenario.replay.is_none());
+    stories.require(has_stories, "there are no [[stories]], and none are generated")?;
     let mut seen = BTreeSet::new();
     for (index, story) in scenario.stories.iter().enumerate() {
         let at = stories.key(&index);
@@ -56,9 +63,16 @@ fn replay(scenario: &Scenario, replay: &Replay, names: &Names, at: KeyPath) -> R
 fn declared(scenario: &Scenario) -> Result<Names, Invalid> {
     let mut names = Names::default();
     names.add(scenario.deployment.config());
+    names.kinds.extend(scenario.users.values().flat_map(|user| &user.memories).map(|it| (it.kind.clone(), ())));
     for (story_index, story) in scenario.stories.iter().enumerate() {
         let mut deployed: Option<Deployment> = None;
         for (step_index, step) in story.steps.iter().enumerate() {
+            if let Verb::Say(say) = &step.verb {
+                names.kinds.extend(say.model.0.values().flatten().flatten().filter_map(|action| match &action.kind {
+                    ActionKind::Remember { kind, .. } => Some((kind.clone(), ())),
+                    _ => None,
+                }));
+            }
             let Verb::Deploy(change) = &step.verb else { continue };
             let next = redeploy(deployed.as_ref().unwrap_or(&scenario.deployment), change).map_err(|mut invalid| {
                 let step =
@@ -78,7 +92,18 @@ fn world(scenario: &Scenario, names: &Names) -> Result<(), Invalid> {
     for (name, user) in &scenario.users {
         let at = users.key(name);
         at.name(name)?;
-        at.key(&"memories").require(user.memories.is_none(), "Memory is not supported yet")?;
+        for (index, memory) in user.memories.iter().enumerate() {
+            let list = at.key(&"memories");
+            let at = list.key(&index);
+            at.key(&"kind").name(&memory.kind)?;
+            let agents = &scenario.deployment.config().agents;
+            if let Keeper::Business(agent) = &memory.owner
+                && !agents.contains_key(agent)
+            {
+                let owners = agents.keys().map(|name| &**name).chain(["global", "legacy"]);
+                return Err(at.key(&"owner").unknown("owner", agent, owners));
+            }
+        }
         keys_known("operator", &user.eligibility, &names.operators, at.key(&"eligibility"))?;
     }
     keys_known("source", &scenario.suppliers, &names.sources, suppliers)?;
@@ -87,20 +112,22 @@ fn world(scenario: &Scenario, names: &Names) -> Result<(), Invalid> {
             let supplier = suppliers.key(source);
             let returns = supplier.key(&"returns");
             returns.key(method).known("tool", &ToolName::new(source, method), &names.tools)?;
+            let is_knowledge = scenario.deployment.config().knowledge.contains_key(source);
+            let only_errors = replies.iter().all(Result::is_err);
+            returns.key(method).require(!is_knowledge || only_errors, "a knowledge source returns its `documents`")?;
             returns.key(method).require(!replies.is_empty(), "the list of replies is empty")?;
         }
     }
     let in_range = (1..=PROCESS_LIMIT).contains(&scenario.chaos.processes);
     chaos.key(&"processes").require(in_range, format_args!("there are 1 to {PROCESS_LIMIT} processes"))?;
-    chaos
-        .key(&"generated_stories")
-        .require(scenario.chaos.generated_stories == 0, "generated stories are not supported yet")
+    let in_range = scenario.stories_to_generate() <= GENERATED_LIMIT;
+    chaos.key(&"generated_stories").require(in_range, format_args!("at most {GENERATED_LIMIT} stories are generated"))
 }
 
 fn always(scenario: &Scenario, names: &Names, at: KeyPath) -> Result<(), Invalid> {
     let (always, source) = (&scenario.always, &scenario.source);
     let (sees, receives) = (at.key(&"never_sees"), at.key(&"never_receives"));
-    keys_known("agent", &always.never_sees, &names.agents, sees)?;
+    keys_known("agent", &always.never_sees, &names.speakers, sees)?;
     keys_known("source", &always.never_receives, &names.sources, receives)?;
     keys_known("tool", &always.max_effects, &names.tools, at.key(&"max_effects"))?;
     let watched = |texts: &[Text], at: KeyPath| {
@@ -130,7 +157,10 @@ impl Names {
     fn add(&mut self, config: &Config) {
         self.agents.extend(config.agents.keys().map(|name| (name.clone(), ())));
         self.operators.extend(config.agents.values().map(|agent| (agent.operator.clone(), ())));
-        self.sources.extend(config.sources.keys().map(|name| (name.clone(), ())));
+        self.speakers.extend(config.agents.keys().chain(config.experts.keys()).map(|name| (name.clone(), ())));
+        let kinds = config.agents.values().flat_map(|agent| agent.memory.read.iter().chain(&agent.memory.write));
+        self.kinds.extend(kinds.map(|kind| (kind.clone(), ())));
+        self.sources.extend(config.sources.keys().chain(config.knowledge.keys()).map(|name| (name.clone(), ())));
         self.tools.extend(config.tool_names().filter_map(|name| Some((name.clone(), config.tool(&name)?.1.effect))));
     }
 
@@ -159,6 +189,12 @@ impl Names {
     }
 
     fn verb(&self, step: &Step, messages: &BTreeMap<Text, ()>, at: KeyPath) -> Result<(), Invalid> {
+        let key = match &step.verb {
+            Verb::Say(_) => "corrects",
+            Verb::Reply { .. } | Verb::Confirm { .. } => "to",
+            verb => verb.name(),
+        };
+        step.verb.refers_to().iter().try_for_each(|id| at.key(&key).known("earlier message id", id, messages))?;
         match &step.verb {
             Verb::Say(say) => {
                 self.agent(say.agent.as_ref(), at.key(&"in"))?;
@@ -166,23 +202,23 @@ impl Names {
                 let model = at.key(&"model");
                 say.model.0.keys().try_for_each(|key| {
                     let malformed = || model.key(key).invalid("a script is for `NAME`, or `NAME#2` for its second Run");
-                    model.key(key).known("agent", Scripts::split(key).ok_or_else(malformed)?.0, &self.agents)
+                    model.key(key).known("agent", Scripts::split(key).ok_or_else(malformed)?.0, &self.speakers)
                 })
             }
-            Verb::Reply { to: Some(id), .. } => at.key(&"to").known("earlier message id", id, messages),
-            Verb::Cancel(id) => at.key(&"cancel").known("earlier message id", id, messages),
+            Verb::Keep(kind) | Verb::Forget(kind) => at.key(&key).known("kind of Memory", kind, &self.kinds),
             Verb::Eligibility(states) => keys_known("operator", states, &self.operators, at.key(&"eligibility")),
             Verb::Outage(source) => at.key(&"outage").known("source", source, &self.sources),
             Verb::Restore(source) => at.key(&"restore").known("source", source, &self.sources),
-            Verb::Reply { to: None, .. } | Verb::Wait(_) | Verb::Restart | Verb::Deploy(_) => Ok(()),
+            Verb::Reply { .. } | Verb::Confirm { .. } | Verb::Cancel(_) | Verb::Delete(_) => Ok(()),
+            Verb::Wait(_) | Verb::Restart | Verb::Deploy(_) => Ok(()),
         }
     }
 
     fn expect(&self, expect: &Expect, at: KeyPath) -> Result<(), Invalid> {
         self.agent(expect.agent.as_ref(), at.key(&"agent"))?;
-        keys_known("agent", &expect.sees, &self.agents, at.key(&"sees"))?;
-        keys_known("agent", &expect.never_sees, &self.agents, at.key(&"never_sees"))?;
-        keys_known("agent", &expect.turns, &self.agents, at.key(&"turns"))?;
+        keys_known("agent", &expect.sees, &self.speakers, at.key(&"sees"))?;
+        keys_known("agent", &expect.never_sees, &self.speakers, at.key(&"never_sees"))?;
+        keys_known("agent", &expect.turns, &self.speakers, at.key(&"turns"))?;
         keys_known("tool", &expect.calls, &self.tools, at.key(&"calls"))?;
         keys_known("tool", &expect.effects, &self.tools, at.key(&"effects"))
     }
@@ -199,7 +235,7 @@ impl Names {
                 format_args!("`{fault}` needs a request to act on: name one with `at`"),
             ),
             Point::Fixed(_) => Ok(()),
-            Point::Model(agent) => point.known("agent", agent, &self.agents),
+            Point::Model(agent) => point.known("agent", agent, &self.speakers),
             Point::Tool(tool) => {
                 point.known("tool", tool, &self.tools)?;
                 let duplicates_once = fault == Fault::Duplicate && self.tools[tool] == Effect::Once;

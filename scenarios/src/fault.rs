@@ -105,6 +105,10 @@ pub enum Site {
     ClientRespond,
     #[strum(serialize = "client.cancel")]
     ClientCancel,
+    #[strum(serialize = "client.delete")]
+    ClientDelete,
+    #[strum(serialize = "client.memory")]
+    ClientMemory,
     #[strum(serialize = "client.read")]
     ClientRead,
     #[strum(serialize = "eligibility")]
@@ -117,6 +121,8 @@ pub enum Site {
     StoreRenew,
     #[strum(serialize = "store.open")]
     StoreOpen,
+    #[strum(serialize = "store.memory")]
+    StoreMemory,
     #[strum(serialize = "store.claim")]
     StoreClaim,
     #[strum(serialize = "store.result")]
@@ -139,6 +145,10 @@ pub enum Site {
     StoreRespond,
     #[strum(serialize = "store.cancel")]
     StoreCancel,
+    #[strum(serialize = "store.correct")]
+    StoreCorrect,
+    #[strum(serialize = "store.delete")]
+    StoreDelete,
 }
 
 /// One fault, pinned to the n-th time that a point is reached during a step.

@@ -38,5 +38,5 @@ pub use probe::Probe;
 pub use replay::*;
 pub use scenario::*;
 pub use script::*;
-pub use story::{Say, Step, Story, Verb};
+pub use story::{Part, Say, Step, Story, Verb};
 pub use world::*;

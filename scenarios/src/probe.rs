@@ -55,4 +55,18 @@ pub enum Probe {
     EffectLeftUnknown,
     /// a Run used up its attempts
     RunPoisoned,
+    /// a confirmation was accepted, and then superseded before its handoff
+    SupersededAfterConsent,
+    /// a confirmation was accepted, and the user was no longer eligible at its handoff
+    IneligibleAfterConsent,
+    /// an input left out a deleted item
+    DeletedItemDropped,
+    /// an input left out an item that its Run may not read
+    UnreadableItemDropped,
+    /// an input left out an item that did not fit its budget
+    InputOverBudget,
+    /// a handoff's note was written from something that may not cross, and was dropped
+    NoteDropped,
+    /// an expert's turn was sealed under a later owner than its task
+    ExpertResumed,
 }

@@ -15,7 +15,7 @@ use crate::{DEPLOYMENT_KEYS, Injection, Location, Scenario};
 pub const REPLAY_VERSION: u32 = 1;
 
 /// A story reads best from its name, and a step from its verb. Other keys stay in the order of the alphabet.
-const LEADING_KEYS: [&str; 4] = ["name", "say", "reply", "cancel"];
+const LEADING_KEYS: [&str; 6] = ["name", "say", "reply", "confirm", "cancel", "delete"];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -52,19 +52,28 @@ impl Scenario {
     pub fn failure_file(&self, replay: &Replay, expects: bool, form: Form, folder: &Path) -> io::Result<String> {
         let mut file = toml::Table::clone(&self.source);
         file.remove("replay");
+        let generated = self.generated.as_ref().map(toml::Table::try_from).transpose().map_err(io::Error::other)?;
+        for (key, added) in generated.unwrap_or_default() {
+            match (file.get_mut(&key), added) {
+                (Some(toml::Value::Table(table)), toml::Value::Table(added)) => table.extend(added),
+                (Some(toml::Value::Array(list)), toml::Value::Array(added)) => list.extend(added),
+                (_, added) => drop(file.insert(key, added)),
+            }
+        }
         if let Some(toml::Value::Table(chaos)) = file.get_mut("chaos") {
             chaos.retain(|key, _| key == "processes");
         }
         let stories = self.stories.iter().map(|story| {
-            let mut table = self.source["stories"][story.origin].clone();
-            let written = &self.source["stories"][story.origin]["steps"];
+            let mut table = file["stories"][story.origin].clone();
+            let written = &file["stories"][story.origin]["steps"];
             let mut steps: Vec<_> =
                 story.steps.iter().filter_map(|step| written[step.origin].as_table().cloned()).collect();
             steps.iter_mut().for_each(|step| step.retain(|key, _| expects || !["expect", "inject"].contains(&key)));
             table["steps"] = steps.into();
             table
         });
-        file.insert("stories".into(), stories.collect::<Vec<_>>().into());
+        let stories: Vec<_> = stories.collect();
+        file.insert("stories".into(), stories.into());
         let original = self.deployment_file.as_seen_from(folder);
         let mut replay = Replay { deployment: original.as_ref().ok().cloned(), ..replay.clone() };
         if form == Form::Regression {

@@ -16,6 +16,8 @@ pub const DEPLOYMENT_KEYS: [&str; 7] =
 const WORLD_KEYS: [&str; 7] = ["about", "users", "suppliers", "chaos", "always", "stories", "replay"];
 /// Where the real things are. The simulator has no use for it.
 const SERVE_KEY: &str = "serve";
+/// For a file that has no story.
+const DEFAULT_GENERATED_STORIES: u32 = 4;
 
 #[derive(Clone, Debug)]
 pub struct Scenario {
@@ -34,6 +36,8 @@ pub struct Scenario {
     pub(crate) deployment_file: Location,
     /// All of it as written, merged.
     pub(crate) source: Arc<toml::Table>,
+    /// What one seed added to that.
+    pub(crate) generated: Option<Arc<Value>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -77,6 +81,23 @@ impl Scenario {
         Self { stories, ..self.clone() }
     }
 
+    /// How many stories each seed is to make up.
+    pub fn stories_to_generate(&self) -> u32 {
+        let default = if self.stories.is_empty() { DEFAULT_GENERATED_STORIES } else { 0 };
+        if self.generated.is_some() { 0 } else { self.chaos.generated_stories.unwrap_or(default) }
+    }
+
+    /// With further `users`, `suppliers` and `stories`, which are written as a file would have them.
+    pub fn with_generated(&self, written: Value) -> Result<Self, serde_json::Error> {
+        let WorldTables { users, suppliers, stories, .. } = WorldTables::deserialize(&written)?;
+        let mut scenario = Self { generated: Some(Arc::new(written)), ..self.clone() };
+        scenario.users.extend(users);
+        scenario.suppliers.extend(suppliers);
+        scenario.stories.extend(stories);
+        number(&mut scenario.stories);
+        Ok(scenario)
+    }
+
     fn from_text(location: Location, text: String) -> Result<Self, LoadError> {
         let files = Files::default();
         let document = Document::new(&files, location.clone(), text)?;
@@ -96,10 +117,7 @@ impl Scenario {
         let deployment = Arc::new(Deployment::try_from(config).map_err(located)?);
         let WorldTables { about, users, suppliers, chaos, always, mut stories, replay } =
             document.read(|key| WORLD_KEYS.contains(&key))?;
-        for (origin, story) in stories.iter_mut().enumerate() {
-            story.origin = origin;
-            story.steps.iter_mut().enumerate().for_each(|(origin, step)| step.origin = origin);
-        }
+        number(&mut stories);
         let deployment_file = match replay.as_ref().and_then(|replay| replay.deployment.as_ref()) {
             Some(original) => location.join(original),
             None => document.nearest_with(&DEPLOYMENT_KEYS).clone(),
@@ -118,9 +136,17 @@ impl Scenario {
             replay,
             deployment_file,
             source,
+            generated: None,
         };
         check::scenario(&scenario).map_err(located)?;
         Ok(scenario)
+    }
+}
+
+fn number(stories: &mut [Story]) {
+    for (origin, story) in stories.iter_mut().enumerate() {
+        story.origin = origin;
+        story.steps.iter_mut().enumerate().for_each(|(origin, step)| step.origin = origin);
     }
 }
 

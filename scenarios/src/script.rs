@@ -2,11 +2,13 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use handsim_policy::{ActionKind, AgentName, Call, Handoff, SourceName, Text, ToolName, config::ContextMode};
-use serde::{Deserialize, de::IgnoredAny};
+use handsim_policy::{
+    ActionKind, AgentName, Call, Handoff, HandoffReason, SourceName, Text, ToolName, config::ContextMode,
+};
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::shapes::OneOrMany;
+use crate::{Part, shapes::OneOrMany};
 
 /// The scripts of one message's case, by `NAME` or `NAME#2`.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -21,10 +23,12 @@ pub struct ScriptedAction {
     /// The call id, where the script fixes it.
     pub id: Option<Text>,
     pub kind: ActionKind,
+    /// A handoff's selection, by the story's own message ids.
+    pub select: Vec<Part>,
 }
 
 impl Scripts {
-    /// The script of an agent's n-th Run in the case, counted from 1.
+    /// The script of an agent's n-th Run or an expert's n-th task in the case, counted from 1.
     pub fn of(&self, agent: &AgentName, nth: usize) -> &[ScriptedTurn] {
         let numbered = self.0.iter().find(|(key, _)| Self::split(key) == Some((agent, Some(nth))));
         numbered.map(|(_, script)| script).or_else(|| self.0.get(&**agent)).map_or(&[], Vec::as_slice)
@@ -53,57 +57,61 @@ struct ActionTable {
     ask: Option<Text>,
     handoff: Option<AgentName>,
     context: Option<ContextMode>,
-    select: Option<Vec<Text>>,
+    select: Option<Vec<Part>>,
     reason: Option<HandoffReason>,
     note: Option<Text>,
     sources: Option<Vec<SourceName>>,
     answer: Option<Text>,
     cite: Option<Vec<Text>>,
-    delegate: Option<IgnoredAny>,
-    task: Option<IgnoredAny>,
-    skill: Option<IgnoredAny>,
-    remember: Option<IgnoredAny>,
-    value: Option<IgnoredAny>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "kebab-case")]
-enum HandoffReason {
-    Routed,
-    NoSource,
-    AccessDenied,
-    Done,
+    delegate: Option<AgentName>,
+    task: Option<Text>,
+    skill: Option<Text>,
+    remember: Option<Text>,
+    value: Option<Text>,
 }
 
 impl TryFrom<ActionTable> for ScriptedAction {
     type Error = &'static str;
 
     fn try_from(it: ActionTable) -> Result<Self, Self::Error> {
-        if [it.delegate, it.task, it.skill, it.remember, it.value].iter().any(Option::is_some) {
-            return Err("experts, skills and Memory are not supported yet");
-        }
-        if it.args.is_some() && it.call.is_none() {
-            return Err("`args` goes with `call`");
-        }
-        if it.cite.is_some() && it.answer.is_none() {
-            return Err("`cite` goes with `answer`");
-        }
         let shares =
             [it.context.is_some(), it.select.is_some(), it.reason.is_some(), it.note.is_some(), it.sources.is_some()];
-        if shares.contains(&true) && it.handoff.is_none() {
-            return Err("`context`, `select`, `reason`, `note` and `sources` go with `handoff`");
+        let rules = [
+            (it.args.is_none() || it.call.is_some(), "`args` goes with `call`"),
+            (it.cite.is_none() || it.answer.is_some(), "`cite` goes with `answer`"),
+            (it.task.is_some() == it.delegate.is_some(), "`delegate` and `task` go together"),
+            (it.value.is_some() == it.remember.is_some(), "`remember` and `value` go together"),
+            (
+                !shares.contains(&true) || it.handoff.is_some(),
+                "`context`, `select`, `reason`, `note` and `sources` go with `handoff`",
+            ),
+        ];
+        if let Some((_, rule)) = rules.into_iter().find(|(holds, _)| !holds) {
+            return Err(rule);
         }
-        let kind = match (it.call, it.ask, it.handoff, it.answer) {
-            (Some(tool), None, None, None) => {
-                ActionKind::Call(Call { tool, arguments: Arc::new(it.args.unwrap_or_default()) })
-            }
-            (None, Some(question), None, None) => ActionKind::Ask { question },
-            (None, None, Some(to), None) => {
-                ActionKind::Handoff(Handoff { to, context: it.context, sources: it.sources })
-            }
-            (None, None, None, Some(text)) => ActionKind::Answer { text, cite: it.cite.unwrap_or_default() },
-            _ => return Err("an action has exactly one of `call`, `ask`, `handoff` and `answer`"),
-        };
-        Ok(Self { id: it.id, kind })
+        let (context, reason, note, sources) = (it.context, it.reason.unwrap_or_default(), it.note, it.sources);
+        let kinds = [
+            it.call.map(|tool| ActionKind::Call(Call { tool, arguments: Arc::new(it.args.unwrap_or_default()) })),
+            it.ask.map(|question| ActionKind::Ask { question }),
+            it.handoff
+                .map(|to| ActionKind::Handoff(Handoff { context, reason, note, sources, ..Handoff::to(to) }.into())),
+            it.delegate.zip(it.task).map(|(expert, task)| ActionKind::Delegate { expert, task }),
+            it.skill.map(|name| ActionKind::Skill { name }),
+            it.remember.zip(it.value).map(|(kind, value)| ActionKind::Remember { kind, value }),
+            it.answer.map(|text| ActionKind::Answer { text, cite: it.cite.unwrap_or_default() }),
+        ];
+        let mut kinds = kinds.into_iter().flatten();
+        match (kinds.next(), kinds.next()) {
+            (Some(kind), None) => Ok(Self { id: it.id, kind, select: it.select.unwrap_or_default() }),
+            _ => Err(
+                "an action has exactly one of `call`, `ask`, `handoff`, `delegate`, `skill`, `remember` and `answer`",
+            ),
+        }
+    }
+}
+
+impl From<ActionKind> for ScriptedAction {
+    fn from(kind: ActionKind) -> Self {
+        Self { id: None, kind, select: Vec::new() }
     }
 }

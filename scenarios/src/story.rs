@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use handsim_policy::{AgentName, Eligibility, Operator, Period, Restrictions, SourceName, Text, UserName};
-use serde::{Deserialize, de::IgnoredAny};
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::{Expect, Injection, Scripts};
@@ -42,7 +42,16 @@ pub enum Verb {
         text: Text,
         to: Option<Text>,
     },
+    /// Decides the latest confirmation, likewise.
+    Confirm {
+        accept: bool,
+        to: Option<Text>,
+    },
     Cancel(Text),
+    Delete(Part),
+    /// These two name a kind of Memory.
+    Keep(Text),
+    Forget(Text),
     Wait(Period),
     Restart,
     Eligibility(BTreeMap<Operator, Eligibility>),
@@ -59,7 +68,23 @@ pub struct Say {
     pub agent: Option<AgentName>,
     pub target: Option<AgentName>,
     pub restrictions: Restrictions,
+    pub corrects: Option<Text>,
     pub model: Arc<Scripts>,
+}
+
+/// `"ID"` is a message, and `"ID.answer"` the Publication of its case.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(from = "Text")]
+pub struct Part {
+    pub id: Text,
+    pub answer: bool,
+}
+
+impl From<Text> for Part {
+    fn from(written: Text) -> Self {
+        let id = written.strip_suffix(".answer");
+        Self { answer: id.is_some(), id: id.map_or(written.clone(), Text::from) }
+    }
 }
 
 impl Story {
@@ -83,8 +108,10 @@ impl Verb {
     /// The id of the earlier message that it needs.
     pub fn refers_to(&self) -> Option<&Text> {
         match self {
-            Self::Reply { to, .. } => to.as_ref(),
-            Self::Cancel(id) => Some(id),
+            Self::Reply { to: id, .. } | Self::Confirm { to: id, .. } | Self::Say(Say { corrects: id, .. }) => {
+                id.as_ref()
+            }
+            Self::Cancel(id) | Self::Delete(Part { id, .. }) => Some(id),
             _ => None,
         }
     }
@@ -112,11 +139,11 @@ struct StepTable {
     restore: Option<SourceName>,
     expect: Arc<Expect>,
     inject: Vec<Injection>,
-    confirm: Option<IgnoredAny>,
-    corrects: Option<IgnoredAny>,
-    delete: Option<IgnoredAny>,
-    keep: Option<IgnoredAny>,
-    forget: Option<IgnoredAny>,
+    confirm: Option<bool>,
+    corrects: Option<Text>,
+    delete: Option<Part>,
+    keep: Option<Text>,
+    forget: Option<Text>,
 }
 
 #[derive(PartialEq, Deserialize)]
@@ -130,17 +157,11 @@ impl TryFrom<StepTable> for Step {
     type Error = String;
 
     fn try_from(it: StepTable) -> Result<Self, String> {
-        let unbuilt = [
-            ("confirm", it.confirm),
-            ("corrects", it.corrects),
-            ("delete", it.delete),
-            ("keep", it.keep),
-            ("forget", it.forget),
-        ];
-        if let Some((key, _)) = unbuilt.iter().find(|(_, given)| given.is_some()) {
-            return Err(format!("`{key}` is not supported yet"));
+        if it.id.clone().is_some_and(|id| Part::from(id).answer) {
+            return Err("an `id` does not end in `.answer`, which names a message's Publication".into());
         }
-        let (says, replies) = (it.say.is_some(), it.reply.is_some());
+        let (says, replies) = (it.say.is_some(), it.reply.is_some() || it.confirm.is_some());
+        let requests = says || replies || it.cancel.is_some() || it.delete.is_some();
         let options = [
             ("id", it.id.is_some(), says, "`say`"),
             ("in", it.r#in.is_some(), says, "`say`"),
@@ -148,8 +169,9 @@ impl TryFrom<StepTable> for Step {
             ("personal_data", it.personal_data.is_some(), says, "`say`"),
             ("temporary", it.temporary.is_some(), says, "`say`"),
             ("model", it.model.is_some(), says, "`say`"),
-            ("to", it.to.is_some(), replies, "`reply`"),
-            ("as", it.r#as.is_some(), says || replies || it.cancel.is_some(), "`say`, `reply` or `cancel`"),
+            ("to", it.to.is_some(), replies, "`reply` or `confirm`"),
+            ("corrects", it.corrects.is_some(), says, "`say`"),
+            ("as", it.r#as.is_some(), requests, "`say`, `reply`, `confirm`, `cancel` or `delete`"),
         ];
         if let Some((key, .., verbs)) = options.iter().find(|(_, given, fits, _)| *given && !fits) {
             return Err(format!("`{key}` goes with {verbs}"));
@@ -158,12 +180,17 @@ impl TryFrom<StepTable> for Step {
             deny_personal_data: it.personal_data == Some(PersonalData::Deny),
             temporary: it.temporary.unwrap_or(false),
         };
-        let model = Arc::new(it.model.unwrap_or_default());
+        let (model, corrects) = (Arc::new(it.model.unwrap_or_default()), it.corrects);
         let verbs = [
-            it.say
-                .map(|text| Verb::Say(Say { text, id: it.id, agent: it.r#in, target: it.target, restrictions, model })),
-            it.reply.map(|text| Verb::Reply { text, to: it.to }),
+            it.say.map(|text| {
+                Verb::Say(Say { text, id: it.id, agent: it.r#in, target: it.target, restrictions, corrects, model })
+            }),
+            it.reply.map(|text| Verb::Reply { text, to: it.to.clone() }),
+            it.confirm.map(|accept| Verb::Confirm { accept, to: it.to }),
             it.cancel.map(Verb::Cancel),
+            it.delete.map(Verb::Delete),
+            it.keep.map(Verb::Keep),
+            it.forget.map(Verb::Forget),
             it.wait.map(Verb::Wait),
             it.restart.then_some(Verb::Restart),
             it.eligibility.map(Verb::Eligibility),
@@ -174,11 +201,9 @@ impl TryFrom<StepTable> for Step {
         let mut verbs = verbs.into_iter().flatten();
         match (verbs.next(), verbs.next()) {
             (Some(verb), None) => Ok(Self { verb, sender: it.r#as, expect: it.expect, inject: it.inject, origin: 0 }),
-            _ => {
-                Err("a step has exactly one verb: `say`, `reply`, `cancel`, `wait`, `restart = true`, `eligibility`, \
-                      `deploy`, `outage` or `restore`"
-                    .into())
-            }
+            _ => Err("a step has exactly one verb: `say`, `reply`, `confirm`, `cancel`, `delete`, `keep`, `forget`, \
+                      `wait`, `restart = true`, `eligibility`, `deploy`, `outage` or `restore`"
+                .into()),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use handsim_policy::{
     AgentName, Eligibility, Operator, Period, Scope, SourceName, Text, ToolName, ToolOutput, ToolReply,
 };
-use serde::{Deserialize, Deserializer, de::IgnoredAny};
+use serde::{Deserialize, Deserializer};
 
 use crate::{
     Fault, Probe,
@@ -18,7 +18,42 @@ pub struct User {
     pub scope: Arc<Scope>,
     /// An operator that is not listed finds the user ineligible.
     pub eligibility: BTreeMap<Operator, Eligibility>,
-    pub(crate) memories: Option<IgnoredAny>,
+    /// What Memory holds when a run begins.
+    pub memories: Vec<Remembered>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Remembered {
+    pub kind: Text,
+    pub value: Text,
+    pub owner: Keeper,
+    #[serde(default = "yes")]
+    pub confirmed: bool,
+    pub expires_in: Option<Period>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(from = "AgentName")]
+pub enum Keeper {
+    Global,
+    Legacy,
+    /// This agent's operator and domain.
+    Business(AgentName),
+}
+
+fn yes() -> bool {
+    true
+}
+
+impl From<AgentName> for Keeper {
+    fn from(name: AgentName) -> Self {
+        match &*name {
+            "global" => Self::Global,
+            "legacy" => Self::Legacy,
+            _ => Self::Business(name),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -44,7 +79,7 @@ pub struct Chaos {
     pub only: Option<Vec<Fault>>,
     pub without: Vec<Fault>,
     pub must_reach: Vec<Probe>,
-    pub(crate) generated_stories: u32,
+    pub(crate) generated_stories: Option<u32>,
 }
 
 /// The scenario's own invariants, for every run.
@@ -66,7 +101,7 @@ impl Chaos {
 
 impl Default for Chaos {
     fn default() -> Self {
-        Self { processes: 2, only: None, without: Vec::new(), must_reach: Vec::new(), generated_stories: 0 }
+        Self { processes: 2, only: None, without: Vec::new(), must_reach: Vec::new(), generated_stories: None }
     }
 }
 
@@ -105,7 +140,7 @@ impl TryFrom<ShortOrTable<Text, ReplyTable>> for Reply {
         };
         match table {
             ReplyTable { text: Some(text), data_date, opens, error: None } => {
-                Ok(Self(Ok(ToolOutput { text, data_date, opens: opens.unwrap_or(false) })))
+                Ok(Self(Ok(ToolOutput { text, data_date, opens: opens.unwrap_or(false), ..ToolOutput::default() })))
             }
             ReplyTable { text: None, data_date: None, opens: None, error: Some(error) } => Ok(Self(Err(error))),
             _ => Err("a reply has either `text`, with `data_date` and `opens` if you like, or `error` alone"),

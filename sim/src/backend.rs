@@ -83,7 +83,8 @@ impl Backend {
             StoreCall::Read(query) => {
                 self.wait(store.read(query)).map(|snapshot| StoreReply::Snapshot(snapshot.into()))
             }
-            StoreCall::History(page) => self.wait(store.history(page)).map(StoreReply::History),
+            StoreCall::Look(lookup) => self.wait(store.look(lookup)).map(StoreReply::Context),
+            StoreCall::Amend(change) => self.wait(store.amend(change)).map(StoreReply::Amended),
             StoreCall::Claimable(limit) => self.wait(store.claimable(limit)).map(StoreReply::Claimable),
             StoreCall::Open(conversation) => {
                 self.wait(store.open(*conversation)).map(|opened| StoreReply::Opened(opened.into()))

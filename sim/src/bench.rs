@@ -12,6 +12,9 @@ use crate::{
     tell,
 };
 
+/// The trace of a scenario with more steps is so large that it is made only once two runs have differed.
+const TRACED_STEPS: usize = 200;
+
 #[derive(Clone)]
 pub enum Stores {
     Memory,
@@ -63,27 +66,43 @@ impl Bench {
 
     pub fn play(&mut self, scenario: &Scenario, plan: &Plan) -> Result<Played, SimError> {
         let Some(second) = &mut self.second else { return self.first.play(scenario, plan) };
-        let plan = plan.clone().traced();
-        let (memory, postgres) = (self.first.play(scenario, &plan)?, second.play(scenario, &plan)?);
-        Ok(compare(SAME_DIGEST, [("in memory", memory), ("on PostgreSQL", postgres)]))
+        let both = |plan: &Plan| Ok([self.first.play(scenario, plan)?, second.play(scenario, plan)?]);
+        compare(SAME_DIGEST, ["in memory", "on PostgreSQL"], scenario, plan, both)
     }
 
     /// Plays the run once more, to prove that it repeats.
     pub fn play_twice(&mut self, scenario: &Scenario, plan: &Plan) -> Result<Played, SimError> {
-        let plan = plan.clone().traced();
-        let once = self.play(scenario, &plan)?;
-        if once.violation.as_ref().is_some_and(|violation| violation.invariant == SAME_DIGEST) {
-            return Ok(once);
-        }
-        Ok(compare(DETERMINISTIC, [("the first time", once), ("the second time", self.first.play(scenario, &plan)?)]))
+        let twice = |plan: &Plan| Ok([self.play(scenario, plan)?, self.first.play(scenario, plan)?]);
+        compare(DETERMINISTIC, ["the first time", "the second time"], scenario, plan, twice)
     }
 }
 
-/// The first run. If the second went differently, its violation is the first event at which they part.
-fn compare(invariant: &'static str, [(first_name, mut first), (second_name, second)]: [(&str, Played); 2]) -> Played {
-    if first.digest == second.digest {
-        return first;
+/// The first of two runs that must be alike.
+fn compare(
+    invariant: &'static str,
+    [first_name, second_name]: [&str; 2],
+    scenario: &Scenario,
+    plan: &Plan,
+    mut play: impl FnMut(&Plan) -> Result<[Played; 2], SimError>,
+) -> Result<Played, SimError> {
+    let steps: usize = scenario.stories.iter().map(|story| story.steps.len()).sum();
+    let plan = &Plan { traced: plan.traced || steps <= TRACED_STEPS, ..plan.clone() };
+    let [mut first, mut second] = play(plan)?;
+    if first.digest == second.digest || first.violation.as_ref().is_some_and(|it| it.invariant == SAME_DIGEST) {
+        return Ok(first);
     }
+    if !plan.traced {
+        [first, second] = play(&plan.clone().traced())?;
+    }
+    if first.digest != second.digest {
+        return Ok(parting(invariant, [(first_name, first), (second_name, second)]));
+    }
+    let message = "the runs differed, and did not when they were played again to see where".into();
+    Ok(Played { violation: Some(Violation { invariant, message, case: None, event: 0 }), ..first })
+}
+
+/// The first run, with the first event at which the two part as its violation.
+fn parting(invariant: &'static str, [(first_name, mut first), (second_name, second)]: [(&str, Played); 2]) -> Played {
     let agreed = first.trace.iter().zip(&second.trace).take_while(|((_, one), (_, other))| one == other).count();
     let told = |played: &Played| played.trace.get(agreed).map(|(record, _)| tell::line(record, &played.ledger));
     let (mut one, mut other) = (told(&first), told(&second));

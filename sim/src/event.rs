@@ -5,12 +5,13 @@
 use std::sync::Arc;
 
 use handsim_policy::{
-    Action, ActionId, AgentName, Caller, Case, CaseId, CaseStatus, Commit, Conversation, ConversationId, Deployment,
-    Dispatch, Eligibility, EligibilityAnswer, Exchange, Lease, ModelInput, Operator, Period, Reason, Request, RunId,
-    Snapshot, SourceName, Text, Time, ToolReply, UserName,
+    Action, ActionId, AgentName, Amendment, Caller, Case, CaseId, CaseStatus, Commit, Context, Conversation,
+    ConversationId, Deployment, Dispatch, Eligibility, EligibilityAnswer, Exchange, Lease, Lookup, MemoryChange,
+    MemoryId, MemoryRecord, ModelInput, Operator, Period, Reason, Request, RunId, Snapshot, SourceName, Text, Time,
+    ToolReply, UserName,
 };
 use handsim_scenarios::Injection;
-use handsim_storage::{Claimable, Page, Query, Receipt, StoreError};
+use handsim_storage::{Claimable, Query, Receipt, StoreError};
 use serde::Serialize;
 
 /// One life of one process. A process that is started again has the same index and a new life.
@@ -143,6 +144,8 @@ pub enum ClientRequest {
     Change(Request),
     Status(RunId),
     History(ConversationId),
+    Memories,
+    Amend(MemoryId, Amendment),
 }
 
 #[derive(Clone, Debug, Hash, Serialize)]
@@ -151,13 +154,16 @@ pub enum Served {
     Conversation(Box<Conversation>),
     Status(CaseStatus),
     History(Vec<Exchange>),
+    /// All of a user's, or the one that was amended.
+    Memories(Vec<Arc<MemoryRecord>>),
 }
 
 #[derive(Clone, Debug, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum StoreCall {
     Read(Query),
-    History(Page),
+    Look(Arc<Lookup>),
+    Amend(Arc<MemoryChange>),
     Claimable(u32),
     Open(Box<Conversation>),
     Commit(Arc<Commit>),
@@ -168,7 +174,8 @@ pub enum StoreCall {
 #[serde(rename_all = "kebab-case")]
 pub enum StoreReply {
     Snapshot(Arc<Snapshot>),
-    History(Vec<Exchange>),
+    Context(Arc<Context>),
+    Amended(Option<Arc<MemoryRecord>>),
     Claimable(Vec<Claimable>),
     Opened(Box<Conversation>),
     Receipt(Receipt),

@@ -1,4 +1,4 @@
-//! Takes each event once, and gives it to the digest, the probes, the invariants, the ledger and the trace.
+//! Takes each event once, and gives it to the digest, the probes and measures, the invariants, the ledger and the trace.
 
 use handsim_policy::{CaseId, RowKind, Time};
 use handsim_scenarios::Always;
@@ -10,12 +10,14 @@ use crate::{
     hash::digest,
     invariants::{self, Inquiry, Invariant, Violation},
     ledger::{Ledger, Stored},
+    measures::Measures,
     probes::Probes,
 };
 
 pub struct Judge<'a> {
     pub ledger: Ledger,
     pub probes: Probes,
+    pub measures: Measures,
     pub digest: u64,
     /// The first one. It ends the run.
     pub violation: Option<Violation>,
@@ -39,6 +41,7 @@ impl<'a> Judge<'a> {
         Self {
             ledger: Ledger::new(),
             probes: Probes::default(),
+            measures: Measures::default(),
             digest: 0,
             violation: None,
             trace: keeps_trace.then(Vec::new),
@@ -59,6 +62,7 @@ impl<'a> Judge<'a> {
         (self.ledger.event, self.ledger.now) = (record.number, at);
         self.digest = digest(self.digest, record);
         self.probes.event(record, &self.ledger);
+        self.measures.event(record, &self.ledger);
         self.ask(self.listeners[Kind::from(&record.event) as usize], |invariant, it| invariant.event(record, it));
         self.ledger.observe(record);
         if let Some((commit, receipt)) = record.event.commit()
@@ -71,6 +75,7 @@ impl<'a> Judge<'a> {
                 let listeners = self.row_listeners[RowKind::from(row) as usize];
                 involved |= listeners;
                 self.ask(listeners, |invariant, it| invariant.row(row, &stored, it));
+                self.measures.row(row, &self.ledger);
                 self.ledger.enter(row, &stored);
             }
             self.ledger.close(&stored);

@@ -11,10 +11,10 @@ use std::{
 use futures_util::{FutureExt, future::BoxFuture};
 use handsim_actors::{Clock, EligibilitySource, Ids, Model, Monitor, Ports, Role, Tools, Wakeups};
 use handsim_policy::{
-    Action, Commit, Contract, Conversation, Deployment, Dispatch, EligibilityAnswer, EligibilityQuery, Exchange, Lease,
-    ModelInput, Period, Reason, Snapshot, Time, ToolReply,
+    Action, Commit, Context, Contract, Conversation, Deployment, Dispatch, EligibilityAnswer, EligibilityQuery, Lease,
+    Lookup, MemoryChange, MemoryRecord, ModelInput, Period, Reason, Snapshot, Time, ToolReply,
 };
-use handsim_storage::{Claimable, ManualClock, Page, Query, Receipt, Store, StoreError, Stored};
+use handsim_storage::{Claimable, ManualClock, Query, Receipt, Store, StoreError, Stored};
 use uuid::Uuid;
 
 use crate::{
@@ -119,8 +119,12 @@ impl Store for SimPorts {
         self.store(StoreCall::Read(query), only!(StoreReply::Snapshot, Arc::unwrap_or_clone))
     }
 
-    fn history(&self, page: Page) -> Stored<'_, Vec<Exchange>> {
-        self.store(StoreCall::History(page), only!(StoreReply::History))
+    fn look(&self, lookup: Arc<Lookup>) -> Stored<'_, Arc<Context>> {
+        self.store(StoreCall::Look(lookup), only!(StoreReply::Context))
+    }
+
+    fn amend(&self, change: Arc<MemoryChange>) -> Stored<'_, Option<Arc<MemoryRecord>>> {
+        self.store(StoreCall::Amend(change), only!(StoreReply::Amended))
     }
 
     fn claimable(&self, limit: u32) -> Stored<'_, Vec<Claimable>> {

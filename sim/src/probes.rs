@@ -1,8 +1,8 @@
 //! Counts rare situations, so that a green search can show where it has been.
 
 use handsim_policy::{
-    Commit, CommitId, Eligibility, Lease, Operator, Outcome, Period, Reason, Refusal, Request, Row, RunState, UserName,
-    Window,
+    Commit, CommitId, Eligibility, Lease, Omission, Operator, Outcome, Period, Reason, Refusal, Request, Row, RunState,
+    UserName, Window,
 };
 use handsim_scenarios::{Fault, Probe};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -39,6 +39,16 @@ impl Probes {
                 self.expired.insert((user.clone(), operator.clone()));
             }
             Event::EligibilitySet { user, operator, .. } => _ = self.expired.remove(&(user.clone(), operator.clone())),
+            Event::ModelAsked { input, .. } => {
+                let target = ledger.runs.get(&input.lease.run).filter(|run| run.shown.is_none());
+                let unnoted = target.filter(|run| run.package().is_some_and(|package| package.note.is_none()));
+                let handoff = unnoted.and_then(|run| ledger.runs.get(&run.record.source?)?.handed_off());
+                self.reach(Probe::NoteDropped, handoff.is_some_and(|(_, handoff)| handoff.note.is_some()));
+                let left_out = |why| input.receipt.left_out.iter().any(|(_, omission)| *omission == why);
+                self.reach(Probe::DeletedItemDropped, left_out(Omission::Deleted));
+                self.reach(Probe::UnreadableItemDropped, left_out(Omission::Unreadable));
+                self.reach(Probe::InputOverBudget, left_out(Omission::Budget) || left_out(Omission::TooLarge));
+            }
             Event::ToolReceived { effect, .. } => self.reach(Probe::WriteDeduplicated, *effect == Impact::Repeated),
             Event::Replied { visit, reply } => {
                 let ClientRequest::Change(Request::Cancel { run }) = visit.request else { return };
@@ -84,6 +94,16 @@ impl Probes {
                 }
                 Row::Result { action, outcome: Outcome::Unknown } => {
                     self.reach(Probe::EffectLeftUnknown, ledger.action(*action).is_some_and(|it| it.effects > 0));
+                }
+                Row::Result { action, outcome: Outcome::Denied(reason) } => {
+                    let accepted = ledger.action(*action).is_some_and(|it| it.consent.is_some());
+                    let ineligible = (Reason::EligibilityIneligible..=Reason::EligibilityExpired).contains(reason);
+                    self.reach(Probe::SupersededAfterConsent, accepted && *reason == Reason::Superseded);
+                    self.reach(Probe::IneligibleAfterConsent, accepted && ineligible);
+                }
+                Row::Seal { proposal, .. } => {
+                    let task = proposal.within.and_then(|task| run.turns.get(task.turn as usize));
+                    self.reach(Probe::ExpertResumed, task.is_some_and(|task| task.epoch < run.epoch));
                 }
                 _ => {}
             }

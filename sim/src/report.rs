@@ -11,7 +11,7 @@ use handsim_scenarios::{Form, Scenario};
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use serde::Serialize;
 
-use crate::{Failure, Finding, SimError, Stores, Totals, invariants::MUST_REACH, tell::plural, write_run};
+use crate::{Failure, Finding, Handoffs, SimError, Stores, Totals, invariants::MUST_REACH, tell::plural, write_run};
 
 #[derive(Serialize)]
 pub struct Report {
@@ -35,6 +35,9 @@ pub struct Report {
     pub faults: BTreeMap<&'static str, u64>,
     pub invariants: BTreeMap<&'static str, u64>,
     pub probes: BTreeMap<&'static str, u64>,
+    /// How often each was given, to a model or to a user.
+    pub reasons: BTreeMap<&'static str, u64>,
+    pub handoffs: Handoffs,
     pub scenarios: Vec<ScenarioReport>,
     pub failures: Vec<FailureReport>,
 }
@@ -144,6 +147,8 @@ impl Report {
             outcomes: totals.outcomes,
             faults: totals.faults,
             invariants: totals.invariants,
+            reasons: totals.reasons,
+            handoffs: totals.handoffs,
             scenarios: reports,
             failures,
         })

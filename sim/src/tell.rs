@@ -1,13 +1,15 @@
 //! Events in words. Whatever a user, a model or a supplier wrote is quoted and escaped, so it stays text.
 
 use handsim_policy::{
-    Action, ActionId, ActionKind, CaseId, Commit, ConversationId, Dispatch, Lease, Outcome, Request, Row, RunState,
+    Action, ActionId, ActionKind, Amendment, CaseId, Commit, ConversationId, Dispatch, ItemId, Lease, MemoryChange,
+    ModelInput, Outcome, Request, Row, RunState,
 };
 use handsim_storage::{Query, Receipt};
 
 use crate::{
     event::{Awaited, ClientRequest, Event, Impact, Passage, Record, Served, StoreCall, StoreReply, Visit},
     ledger::Ledger,
+    markers::unmarked,
 };
 
 const QUOTE_LIMIT_CHARS: usize = 60;
@@ -39,6 +41,9 @@ pub fn sentence(record: &Record, ledger: &Ledger) -> String {
                 Ok(Served::Conversation(it)) => format!("{} is open, with {}", conversation(it.id, ledger), it.agent),
                 Ok(Served::Status(status)) => format!("{} is {}", name(status.latest().id), status.latest().state),
                 Ok(Served::History(history)) => format!("History has {}", plural(history.len() as u64, "message")),
+                Ok(Served::Memories(records)) => {
+                    list(records.iter().map(|it| format!("`{}` is {}", it.kind, <&str>::from(it.state))))
+                }
                 Err(reason) => reason.to_string(),
             };
             format!("tells {}: {answer}", visit.caller.user)
@@ -46,12 +51,8 @@ pub fn sentence(record: &Record, ledger: &Ledger) -> String {
         Event::Store { reply: Err(error), .. } => format!("gets an error: {error}"),
         Event::Store { call, reply: Ok(reply), passage } => store(call, reply, *passage, record, ledger),
         Event::ModelAsked { input, .. } => {
-            format!(
-                "asks the model of {} for turn {} of {}",
-                input.manifest.agent,
-                input.turn + 1,
-                name(input.lease.run)
-            )
+            let (speaker, turn) = (input.speaker(), input.turn + 1);
+            format!("asks the model of {speaker} for turn {turn} of {}, with {}", name(input.lease.run), receipt(input))
         }
         Event::ModelReceived { input, actions } => {
             format!("the model proposes for {}: {}", name(input.lease.run), list(actions.iter().map(action)))
@@ -65,6 +66,9 @@ pub fn sentence(record: &Record, ledger: &Ledger) -> String {
                     format!("takes effect: the supplier forgot the key at {at}")
                 }
                 (_, Impact::Repeated) => "is recognised by its key, and has no effect".into(),
+                (Some(Ok(output)), Impact::None) if dispatch.searches => {
+                    format!("matches {}", list(output.documents.iter().map(|document| quote(&document.id))))
+                }
                 (Some(Ok(output)), Impact::None) => format!("returns {}", quote(&output.text)),
                 (Some(Err(error)), Impact::None) => format!("is refused: {}", quote(error)),
             };
@@ -92,10 +96,22 @@ pub fn request(visit: &Visit, ledger: &Ledger) -> String {
         ClientRequest::Open { agent: Some(agent), .. } => format!("opens a Conversation with {agent}"),
         ClientRequest::Open { agent: None, .. } => "opens a Conversation".into(),
         ClientRequest::Change(Request::Submit(it)) => {
-            format!("says {} in {}", quote(&it.text), conversation(it.conversation, ledger))
+            let corrects = it.corrects.map(|run| format!(", correcting {}", ledger.name(run))).unwrap_or_default();
+            format!("says {} in {}{corrects}", quote(&it.text), conversation(it.conversation, ledger))
         }
         ClientRequest::Change(Request::Respond { text, .. }) => format!("replies {}", quote(text)),
         ClientRequest::Change(Request::Cancel { run }) => format!("cancels {}", ledger.name(*run)),
+        ClientRequest::Change(Request::Decide { accept: true, .. }) => "accepts a confirmation".into(),
+        ClientRequest::Change(Request::Decide { accept: false, .. }) => "declines a confirmation".into(),
+        ClientRequest::Change(Request::DeleteMessage { run }) => {
+            format!("deletes the message of {}", ledger.name(*run))
+        }
+        ClientRequest::Change(Request::DeletePublication { run }) => {
+            format!("deletes the answer to {}", ledger.name(*run))
+        }
+        ClientRequest::Change(Request::Correct { run, .. }) => format!("corrects {}", ledger.name(*run)),
+        ClientRequest::Memories => "asks what is remembered".into(),
+        ClientRequest::Amend(id, amendment) => format!("{} {}", amends(*amendment), item(ItemId::Memory(*id), ledger)),
         ClientRequest::Status(run) => format!("asks after {}", ledger.name(*run)),
         ClientRequest::History(id) => format!("asks for the History of {}", conversation(*id, ledger)),
     };
@@ -111,7 +127,17 @@ fn store(call: &StoreCall, reply: &StoreReply, passage: Passage, record: &Record
         (StoreCall::Read(Query::Conversation(id) | Query::Message(id, _)), _) => {
             format!("reads {}", conversation(*id, ledger))
         }
-        (StoreCall::History(page), _) => format!("reads the History of {}", conversation(page.conversation, ledger)),
+        (StoreCall::Look(lookup), _) => match (lookup.case, lookup.page) {
+            (Some(case), _) => format!("reads the context of {}", ledger.name(case.first_run())),
+            (None, Some(page)) => format!("reads the History of {}", conversation(page.conversation, ledger)),
+            (None, None) => "reads a user's Memory".into(),
+        },
+        (StoreCall::Amend(change), _) => match &**change {
+            MemoryChange::Import(it) => format!("{} has {}", it.user, item(ItemId::Memory(it.id), ledger)),
+            MemoryChange::Amend { user, id, amendment } => {
+                format!("stores that {user} {} {}", amends(*amendment), item(ItemId::Memory(*id), ledger))
+            }
+        },
         (_, StoreReply::Opened(it)) => format!("stores {}", conversation(it.id, ledger)),
         (_, StoreReply::Claimable(found)) => {
             format!("looks for unowned Runs, and finds {}", leases(&mut found.iter().map(|it| it.lapsed)))
@@ -145,11 +171,12 @@ pub fn rows(commit: &Commit, ledger: &Ledger) -> String {
         Row::Claim { run, .. } => {
             commit.change.guards.lapsed.map(|old| format!("claims {} (epoch {})", name(*run), old.epoch + 1))
         }
-        Row::Seal { run, turn, .. } => Some(format!("{} seals turn {}", name(*run), turn + 1)),
+        Row::Seal { run, proposal } => Some(format!("{} seals turn {}", name(*run), proposal.turn + 1)),
         Row::Intent { action, .. } => Some(format!("intends {}", sealed(*action, ledger))),
         Row::Result { action, outcome } => {
             let ended = match outcome {
-                Outcome::Returned(_) => "succeeded".into(),
+                Outcome::Returned(output) if output.access_denied => "succeeded, with access denied to some".into(),
+                Outcome::Returned(_) | Outcome::Reported { .. } | Outcome::Done => "succeeded".into(),
                 Outcome::Answered(text) => format!("is answered {}", quote(text)),
                 Outcome::HandedOff(_) | Outcome::Published => return None,
                 other => format!("ends as {}", other.reason()?),
@@ -158,7 +185,16 @@ pub fn rows(commit: &Commit, ledger: &Ledger) -> String {
         }
         Row::State { run, state: RunState::Running } => Some(format!("{} wants an owner", name(*run))),
         Row::State { run, state } => Some(format!("{} is {state}", name(*run))),
-        Row::Conversation(_) | Row::Ask { .. } | Row::Publish { .. } => None,
+        Row::Ask { confirmation: Some(it), .. } => {
+            Some(format!("asks to confirm the handoff to {} by {}", it.to, it.expires))
+        }
+        Row::Consent { consent, .. } => {
+            Some(format!("the handoff is {}", if consent.accept { "accepted" } else { "declined" }))
+        }
+        Row::Correct { .. } => Some(format!("{} is corrected", name(commit.change.case.first_run()))),
+        Row::Erase { run, .. } => Some(format!("the message of {} is erased", name(*run))),
+        Row::Retract { action, .. } => Some(format!("the Publication of {} is erased", name(action.run))),
+        Row::Conversation(_) | Row::Ask { .. } | Row::Publish { .. } | Row::Due { .. } | Row::Remember { .. } => None,
     };
     list(commit.change.rows.iter().filter_map(row))
 }
@@ -168,8 +204,53 @@ pub fn action(action: &Action) -> String {
         ActionKind::Call(call) => format!("call of {}", call.tool.escape_debug()),
         ActionKind::Ask { question } => format!("question {}", quote(question)),
         ActionKind::Handoff(handoff) => format!("handoff to {}", handoff.to.escape_debug()),
+        ActionKind::Delegate { expert, task } => format!("task {} for {}", quote(task), expert.escape_debug()),
+        ActionKind::Skill { name } => format!("switch to the skill {}", name.escape_debug()),
+        ActionKind::Remember { kind, value } => format!("candidate {} = {}", kind.escape_debug(), quote(value)),
         ActionKind::Answer { text, .. } => format!("answer {}", quote(text)),
     }
+}
+
+pub fn item(item: ItemId, ledger: &Ledger) -> String {
+    let text = |text: Option<&handsim_policy::Text>| text.map_or("(unstored)".into(), |text| quote(text));
+    let run = item.exchange().and_then(|run| ledger.runs.get(&run));
+    match item {
+        ItemId::Message(of) => {
+            format!("the message {} of {}", text(run.map(|it| &it.record.message.text)), ledger.name(of))
+        }
+        ItemId::Reply(id) => {
+            format!("the answer {} in {}", text(ledger.action(id).and_then(|it| it.reply())), ledger.name(id.run))
+        }
+        ItemId::Publication(of) => {
+            format!(
+                "the Publication {} of {}",
+                text(run.and_then(|it| it.publication.as_ref()).map(|it| &it.text)),
+                ledger.name(of)
+            )
+        }
+        ItemId::Memory(id) => ledger.memories.records.get(&id).map_or("an unstored Memory record".into(), |it| {
+            format!("the Memory record {} = {}", it.record.kind, quote(&it.record.value))
+        }),
+        ItemId::Package(source) => format!("the package of {}", ledger.name(source)),
+        ItemId::Note(id) => format!("the note of {}", ledger.name(id.run)),
+        ItemId::Attempt(id) | ItemId::Task(id) | ItemId::Action(id) => {
+            format!("{} in {}", sealed(id, ledger), ledger.name(id.run))
+        }
+    }
+}
+
+fn receipt(input: &ModelInput) -> String {
+    let receipt = &input.receipt;
+    let mut left_out = std::collections::BTreeMap::new();
+    receipt.left_out.iter().for_each(|(_, why)| *left_out.entry(why.to_string()).or_insert(0) += 1);
+    let older = receipt.older_left_out.then(|| "all older ones".into());
+    let left_out = left_out.into_iter().map(|(why, count)| format!("{count} {why}")).chain(older);
+    let without = if receipt.left_out.is_empty() { String::new() } else { format!("; left out: {}", list(left_out)) };
+    format!("{} in {} tokens{without}", plural(receipt.included.len() as u64, "item"), receipt.tokens)
+}
+
+fn amends(amendment: Amendment) -> &'static str {
+    if amendment == Amendment::Keep { "keeps" } else { "forgets" }
 }
 
 fn sealed(id: ActionId, ledger: &Ledger) -> String {
@@ -197,7 +278,9 @@ fn conversation(id: ConversationId, ledger: &Ledger) -> String {
     ledger.conversations.get(&id).map_or("an unstored Conversation".into(), |it| format!("c{}", it.number))
 }
 
-fn quote(text: &str) -> String {
+/// Without its marker.
+pub fn quote(text: &str) -> String {
+    let text = unmarked(text);
     match text.char_indices().nth(QUOTE_LIMIT_CHARS) {
         Some((end, _)) => format!("{:?}…", &text[..end]),
         None => format!("{text:?}"),

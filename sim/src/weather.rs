@@ -88,18 +88,22 @@ impl Weather {
 pub fn bites(fault: Fault, point: &Point, repeatable: bool) -> bool {
     let site = if let Point::Fixed(site) = point { Some(*site) } else { None };
     let at_store = site.is_some_and(|site| site >= Site::StoreRead);
-    let by_actor =
-        site.is_none_or(|site| site >= Site::Eligibility && !matches!(site, Site::StoreRead | Site::StoreOpen));
     match fault {
         _ if fault.acts_on_request() => site != Some(Site::Step) && (repeatable || fault != Fault::Duplicate),
-        Fault::ActorCrash => by_actor,
+        Fault::ActorCrash => is_reached_by_an_actor(point),
         Fault::Partition | Fault::StoreOutage => at_store,
-        Fault::LostNotification => site == Some(Site::StoreRespond),
+        Fault::LostNotification => matches!(site, Some(Site::StoreRespond | Site::StoreCorrect)),
         Fault::SupplierOutage => matches!(point, Point::Tool(_)),
         Fault::EligibilityOutage | Fault::EligibilityMismatch => site == Some(Site::Eligibility),
         Fault::ModelDrift | Fault::RogueModel => matches!(point, Point::Model(_)),
         _ => true,
     }
+}
+
+/// A client's request may read, open a Conversation or amend Memory with no actor involved.
+pub fn is_reached_by_an_actor(point: &Point) -> bool {
+    let Point::Fixed(site) = point else { return true };
+    *site >= Site::Eligibility && !matches!(site, Site::StoreRead | Site::StoreOpen | Site::StoreMemory)
 }
 
 /// How long a fault lasts when its file does not say. `None` is a fault with no length, or one that stays.
@@ -121,8 +125,8 @@ pub fn variants(fault: Fault) -> u32 {
     match fault {
         // Counted round the deployment's own narrowings.
         Fault::Deploy => 1000,
-        Fault::RogueModel => 36,
-        Fault::RogueUser => 8,
+        Fault::RogueModel => 54,
+        Fault::RogueUser => 14,
         Fault::ModelDrift | Fault::ClockSkew => 4,
         Fault::EligibilityMismatch | Fault::ActorCrash => 2,
         _ => 1,

@@ -108,6 +108,12 @@ impl Replay {
         let plans = match (Plan::of_failure_file(scenario).map_err(Error::usage)?, self.seed) {
             (Some(own), seed) => vec![Plan { seed: seed.or(own.seed), expects: own.expects && seed.is_none(), ..own }],
             (None, Some(seed)) => vec![Plan::seeded(seed)],
+            (None, None) if scenario.stories.is_empty() => {
+                return Err(Error::usage(format!(
+                    "{} has only generated stories, so it needs a --seed",
+                    scenario.location
+                )));
+            }
             (None, None) => (0..scenario.stories.len()).map(Plan::scripted).collect(),
         };
         let flawed = |plan: Plan| Plan { flaw: self.options.flaw.or(plan.flaw).filter(|_| !self.no_flaw), ..plan };

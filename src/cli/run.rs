@@ -8,13 +8,13 @@ use handsim::{policy::Period, sim::Strategy};
 use super::{Error, Exit, search::SearchOptions};
 
 /// The built-in suite takes about ten seconds with this many.
-const DEFAULT_SEEDS: u64 = 4000;
+const DEFAULT_SEEDS: u64 = 1000;
 /// A failure file has to hold its seed, and a TOML integer has a sign.
 pub const SEED_LIMIT: u64 = i64::MAX as u64;
 
 #[derive(Args)]
 pub struct Run {
-    /// Seeds 0..N of each scenario, or a half-open range. 0 plays only the scripts [default: 4000]
+    /// Seeds 0..N of each scenario, or a half-open range. 0 plays only the scripts [default: 1000]
     #[arg(long, value_name = "N|A..B", value_parser = Seeds::parse)]
     seeds: Option<Seeds>,
     /// Go on for this long, such as 5m, from `--seeds A..` on

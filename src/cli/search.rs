@@ -3,7 +3,7 @@
 use std::{path::PathBuf, time::Instant};
 
 use clap::{Args, value_parser};
-use handsim::sim::{Report, Search, Strategy, tell::plural};
+use handsim::sim::{Report, Search, Strategy, tell::plural, with_generated_stories};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{
@@ -28,7 +28,18 @@ pub struct SearchOptions {
 
 impl SearchOptions {
     pub fn execute(self, strategy: Strategy) -> Result<Exit, Error> {
-        let (options, mut search) = (&self.options, Search::new(options::load(&self.scenarios)?, strategy));
+        let mut scenarios = options::load(&self.scenarios)?;
+        // A sweep has no seeds, so it takes the stories of the first.
+        for scenario in scenarios.iter_mut().filter(|_| matches!(strategy, Strategy::Sweep { .. })) {
+            with_generated_stories(scenario, 0).into_iter().for_each(|generated| *scenario = generated);
+        }
+        let only_scripts = matches!(&strategy, Strategy::Seeds { seeds, .. } if seeds.is_empty());
+        if let Some(bare) =
+            scenarios.first().filter(|_| only_scripts && scenarios.iter().all(|it| it.stories.is_empty()))
+        {
+            super::note(format!("{} has no scripted story, so with no seeds nothing is played", bare.location));
+        }
+        let (options, mut search) = (&self.options, Search::new(scenarios, strategy));
         let out = options.out();
         // Found out now, and not after an hour's search.
         std::fs::create_dir_all(out)

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use handsim::sim::{Report, tell::plural};
+use handsim::sim::{Handoffs, Report, tell::plural};
 
 use super::Exit;
 
@@ -22,9 +22,15 @@ pub fn of_search(report: &Report) -> String {
     let scenarios = report.scenarios.iter().map(|scenario| format!("{:width$}  {scenario}\n", scenario.name));
     let mut text: String = scenarios.collect();
     text += "\n";
-    for (label, counts) in [("cases", &report.outcomes), ("faults", &report.faults), ("probes", &report.probes)] {
+    for (label, counts) in [
+        ("cases", &report.outcomes),
+        ("reasons", &report.reasons),
+        ("faults", &report.faults),
+        ("probes", &report.probes),
+    ] {
         text += &paragraph(label, listed(counts));
     }
+    text += &handoffs(&report.handoffs);
     text += &paragraph("covered", report.bound.iter().flat_map(|bound| bound.split(' ')).map(String::from));
     text += &failures(report);
     let seeds = report.seeds.as_ref().map(|seeds| format!(" (--seeds {seeds})")).unwrap_or_default();
@@ -40,6 +46,25 @@ pub fn of_search(report: &Report) -> String {
 
 pub fn failures(report: &Report) -> String {
     report.failures.iter().map(|failure| format!("\n{failure}")).collect()
+}
+
+/// The mean tokens of a target's first input, hop by hop.
+fn handoffs(handoffs: &Handoffs) -> String {
+    let Handoffs { hops, repeated_questions, repeated_retrievals } = handoffs;
+    if hops.is_empty() {
+        return String::new();
+    }
+    let mean = |sum: u64, count: u64| (sum + count / 2) / count.max(1);
+    let figures = (1..).zip(hops).map(|(number, hop)| {
+        let (passed, whole) = (mean(hop.tokens, hop.handoffs), mean(hop.transcript_tokens, hop.handoffs));
+        format!("hop {number}: {passed} ({whole}){}", if number < hops.len() { "," } else { ";" })
+    });
+    let repeats =
+        [plural(*repeated_questions, "repeated question") + ",", plural(*repeated_retrievals, "repeated retrieval")];
+    paragraph(
+        "handoffs",
+        ["tokens passed (and of the whole transcript) at".into()].into_iter().chain(figures).chain(repeats),
+    )
 }
 
 fn verdict(report: &Report) -> String {

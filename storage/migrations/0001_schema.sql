@@ -52,19 +52,37 @@ create table runs (
     reason          text,
     epoch           integer not null default 0,
     owner_id        uuid check (owner_id is null or state = 'running'),
-    lease_until     timestamptz not null,
+    -- From when Recovery may claim it: the end of its lease, or the expiry of the confirmation that it is parked on.
+    lease_until     timestamptz,
     attempts        integer not null default 0,
     turns           integer not null default 0,
     unique (case_id, hop)
 );
 create index runs_history on runs (conversation_id, created_at, id);
-create index runs_running on runs (lease_until, id) where state = 'running';
+create index runs_running on runs (lease_until, id) where lease_until is not null;
 
 create table messages (
-    run_id uuid primary key references runs,
-    id     uuid not null unique,
-    text   json not null,
-    origin json not null
+    run_id  uuid primary key references runs,
+    id      uuid not null unique,
+    text    json not null,
+    origin  json not null,
+    -- The tombstone: a digest of the text that was erased.
+    deleted text
+);
+
+create table corrections (
+    case_id    uuid not null references cases,
+    by_case_id uuid not null,
+    primary key (case_id, by_case_id)
+);
+
+-- What a target Conversation was handed: references and the package, but no text.
+create table handovers (
+    conversation_id uuid primary key references conversations,
+    run_id          uuid not null unique references runs,
+    -- The Runs that its references name.
+    run_ids         uuid[] not null,
+    body            json not null
 );
 
 create table grants (
@@ -78,7 +96,10 @@ create table grants (
 create table turns (
     run_id     uuid not null references runs,
     turn       integer not null,
+    -- An expert's turn names the action that gave it its task.
+    delegation json,
     provenance json not null,
+    receipt    json not null,
     primary key (run_id, turn)
 );
 
@@ -89,7 +110,11 @@ create table actions (
     action         json not null,
     write_key      uuid,
     interaction_id uuid,
+    confirmation   json,
+    consent        json,
     outcome        json,
+    -- The text of an outcome that answers a question. PostgreSQL cannot look inside JSON that holds U+0000.
+    reply          json,
     primary key (run_id, turn, position),
     foreign key (run_id, turn) references turns
 );
@@ -99,6 +124,36 @@ create table publications (
     run_id uuid primary key references runs,
     body   json not null
 );
+
+create view exchanges as
+select r.id, r.conversation_id, r.created_at, json_build_object(
+           'run', r.id,
+           'conversation', r.conversation_id,
+           'message', (select json_build_object('id', id, 'text', text, 'origin', origin, 'deleted', deleted)
+                       from messages where run_id = r.id),
+           'replies', (select coalesce(json_agg(
+                           json_build_array(json_build_object('run', run_id, 'turn', turn, 'position', position), reply)
+                           order by turn, position), '[]')
+                       from actions where run_id = r.id and reply is not null),
+           'state', json_build_object('name', r.state, 'reason', r.reason),
+           'publication', (select body from publications where run_id = r.id)) as body
+from runs r;
+
+create type memory_state as enum ('candidate', 'confirmed', 'forgotten');
+
+create table memories (
+    id             uuid primary key,
+    user_name      text collate "C" not null,
+    kind           text collate "C" not null,
+    value          json not null,
+    owner          jsonb not null,
+    state          memory_state not null,
+    expires_micros bigint,
+    created_at     timestamptz not null,
+    format         smallint not null,
+    provenance     json not null
+);
+create index memories_live on memories (user_name, state) where state <> 'forgotten';
 
 -- Refusals are kept too. That makes them permanent: a late copy of a refused commit cannot land.
 create table commits (

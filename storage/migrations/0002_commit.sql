@@ -1,3 +1,10 @@
+create function add_memory(r jsonb, p_now timestamptz) returns void
+language sql as $$
+    insert into memories values (
+        (r ->> 'id')::uuid, r ->> 'user', r ->> 'kind', (r ->> 'value')::json, r -> 'owner', (r ->> 'state')::memory_state,
+        (r ->> 'expires')::bigint, p_now, (r ->> 'format')::smallint, (r ->> 'provenance')::json)
+$$;
+
 -- Stores the rows of one commit, in order. A row that the case cannot take raises an integrity error.
 create function store_rows(p_case uuid, p_now timestamptz, p_rows jsonb) returns void
 language plpgsql as $$
@@ -33,20 +40,26 @@ begin
             if r ->> 'grant' is not null then
                 insert into grants values (v_run, (r ->> 'revision')::integer, (r ->> 'grant')::json);
             end if;
+            if r ->> 'handover' is not null then
+                insert into handovers values (
+                    (r ->> 'conversation')::uuid, v_run,
+                    array(select jsonb_array_elements_text(r -> 'referenced')::uuid), (r ->> 'handover')::json);
+            end if;
         when 'claim' then
             v_reset := null;
             update runs
-            set owner_id = (r ->> 'owner')::uuid, epoch = epoch + 1, attempts = attempts + 1,
+            set state = 'running', owner_id = (r ->> 'owner')::uuid, epoch = epoch + 1, attempts = attempts + 1,
                 lease_until = p_now + (r ->> 'lease')::bigint * interval '1 microsecond'
-            where id = v_run and case_id = p_case;
+            where id = v_run and case_id = p_case and state in ('running', 'parked');
         when 'seal' then
             v_reset := v_run;
-            insert into turns values (v_run, v_turn, (r ->> 'provenance')::json);
+            insert into turns
+            values (v_run, v_turn, (r ->> 'within')::json, (r ->> 'provenance')::json, (r ->> 'receipt')::json);
             insert into actions (run_id, turn, position, action)
             select v_run, v_turn, n - 1, action::json
             from jsonb_array_elements_text(r -> 'actions') with ordinality as listed (action, n);
             update runs set turns = turns + 1, attempts = 1 where id = v_run and case_id = p_case and turns = v_turn;
-        when 'intent', 'ask', 'result' then
+        when 'intent', 'ask', 'consent', 'result' then
             if v_reset is distinct from v_run then
                 -- It is null, and matches no action, if the Run is not of this case.
                 select id, attempts into v_reset, v_attempts from runs where id = v_run and case_id = p_case;
@@ -60,10 +73,13 @@ begin
                 update actions set write_key = (r ->> 'key')::uuid
                 where (run_id, turn, position) = (v_reset, v_turn, v_position) and write_key is null;
             when 'ask' then
-                update actions set interaction_id = (r ->> 'interaction')::uuid
+                update actions set interaction_id = (r ->> 'interaction')::uuid, confirmation = (r ->> 'confirmation')::json
                 where (run_id, turn, position) = (v_reset, v_turn, v_position) and interaction_id is null;
+            when 'consent' then
+                update actions set consent = (r ->> 'consent')::json
+                where (run_id, turn, position) = (v_reset, v_turn, v_position) and consent is null;
             else
-                update actions set outcome = (r ->> 'outcome')::json
+                update actions set outcome = (r ->> 'outcome')::json, reply = (r ->> 'reply')::json
                 where (run_id, turn, position) = (v_reset, v_turn, v_position) and outcome is null;
             end case;
         when 'publish' then
@@ -72,8 +88,23 @@ begin
             v_reset := null;
             update runs
             set state = (r ->> 'name')::run_state, reason = r ->> 'reason',
-                owner_id = null, attempts = 0, lease_until = p_now
+                owner_id = null, attempts = 0, lease_until = case when r ->> 'name' = 'running' then p_now end
             where id = v_run and case_id = p_case;
+        when 'due' then
+            update runs set lease_until = instant((r ->> 'at')::bigint)
+            where id = v_run and case_id = p_case and state = 'parked';
+        when 'remember' then
+            perform add_memory(r -> 'record', p_now) from runs where id = v_run and case_id = p_case;
+        when 'correct' then
+            insert into corrections values (p_case, (r ->> 'by')::uuid);
+        when 'erase' then
+            update messages set text = '""', deleted = r ->> 'digest'
+            where run_id = (select id from runs where id = v_run and case_id = p_case) and deleted is null;
+        when 'retract' then
+            update publications set body = (r ->> 'tombstone')::json
+            where run_id = (select id from runs where id = v_run and case_id = p_case);
+            update actions set action = (r ->> 'blank')::json
+            where (run_id, turn, position) = (v_run, v_turn, (r ->> 'position')::integer) and found;
         end case;
         if not found then
             raise integrity_constraint_violation using message = format('case %s cannot take this %s row', p_case, v_kind);
@@ -122,8 +153,7 @@ begin
             o_refusal := 'fenced';
         elsif p_lapsed is not null and not exists (
             select from runs
-            where id = p_lapsed and case_id = p_case and epoch = p_lapsed_epoch
-              and state = 'running' and lease_until <= v_now
+            where id = p_lapsed and case_id = p_case and epoch = p_lapsed_epoch and lease_until <= v_now
         ) then
             o_refusal := 'not-claimable';
         elsif p_version <> v_version then

@@ -1,4 +1,7 @@
 delete from commits;
+delete from memories;
+delete from corrections;
+delete from handovers;
 delete from publications;
 delete from actions;
 delete from turns;

@@ -10,8 +10,8 @@ use std::{
 
 use futures_util::future::BoxFuture;
 use handsim_policy::{
-    CaseId, Commit, Conversation, ConversationId, Deployment, Exchange, InteractionId, Lease, Period, Refusal, RunId,
-    Snapshot, Time,
+    CaseId, Commit, Context, Conversation, ConversationId, Deployment, InteractionId, Lease, Lookup, MemoryChange,
+    MemoryRecord, Period, Refusal, RunId, Snapshot, Time,
 };
 use serde::Serialize;
 
@@ -24,10 +24,10 @@ pub type Stored<'a, T> = BoxFuture<'a, Result<T, StoreError>>;
 pub trait Store: Send + Sync {
     fn read(&self, query: Query) -> Stored<'_, Snapshot>;
 
-    /// The latest exchanges that the page asks for, oldest first.
-    fn history(&self, page: Page) -> Stored<'_, Vec<Exchange>>;
+    /// History, what a Conversation was handed, and Memory.
+    fn look(&self, lookup: Arc<Lookup>) -> Stored<'_, Arc<Context>>;
 
-    /// Running Runs whose lease has run out or was given up, the longest overdue first.
+    /// Runs whose lease has run out or was given up, and parked ones that have fallen due. The longest overdue first.
     fn claimable(&self, limit: u32) -> Stored<'_, Vec<Claimable>>;
 
     /// Adds a Conversation, unless one has its id, and returns the one that is stored.
@@ -35,6 +35,10 @@ pub trait Store: Send + Sync {
 
     /// Stores all the rows or none. A commit whose id is known gets its first verdict again, whatever its guards say now.
     fn commit(&self, commit: Arc<Commit>) -> Stored<'_, Receipt>;
+
+    /// Returns the record as it then is, or `None` if this user has no such record. Keeping a candidate forgets the
+    /// confirmed records of its kind: those of its owner, or all of them if it is global.
+    fn amend(&self, change: Arc<MemoryChange>) -> Stored<'_, Option<Arc<MemoryRecord>>>;
 
     /// Extends those of the leases that are still held, and returns them in order.
     fn renew(&self, leases: Vec<Lease>, period: Period) -> Stored<'_, Vec<Lease>>;
@@ -54,14 +58,6 @@ pub enum Query {
     Run(RunId),
     /// The Conversation and case of the Run that asked.
     Interaction(InteractionId),
-}
-
-/// Part of a Conversation's History, which is ordered by the store's clock and then by Run id.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
-pub struct Page {
-    pub conversation: ConversationId,
-    pub before: Option<RunId>,
-    pub limit: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]

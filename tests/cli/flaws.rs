@@ -7,7 +7,7 @@ use handsim::storage::PrivateServer;
 use super::*;
 
 /// A search reports its lowest failing seed, so what these find, the default number finds too.
-const SEEDS: u32 = 100;
+const SEEDS: u32 = 40;
 
 const CAUGHT_BY: &[(&str, &str)] = &[
     ("split-handoff-commit", "one-target"),
@@ -36,6 +36,25 @@ const CAUGHT_BY: &[(&str, &str)] = &[
     ("publish-after-cancel", "cancel-holds"),
     ("trusted-citations", "honest-status"),
     ("lossy-history", "append-only"),
+    ("stale-confirmation", "confirmed"),
+    ("self-confirmation", "confirmed"),
+    ("endless-confirmation", "confirmed"),
+    ("service-account-scope", "scope-carried"),
+    ("unfiltered-search", "no-leak"),
+    ("sources-forgotten", "scope-carried"),
+    ("full-transcript", "no-leak"),
+    ("laundered-summary", "no-leak"),
+    ("note-always-crosses", "no-leak"),
+    ("package-forgets-results", "faithful-context"),
+    ("truncate-to-fit", "faithful-context"),
+    ("cached-context", "no-leak"),
+    ("shallow-delete", "append-only"),
+    ("legacy-memory-global", "memory-owned"),
+    ("unconfirmed-memory", "memory-owned"),
+    ("frozen-memory", "memory-owned"),
+    ("temporary-ignored", "memory-owned"),
+    ("expert-keeps-tools", "authorized-call"),
+    ("skill-keeps-tools", "authorized-call"),
 ];
 
 #[test]

@@ -1,8 +1,10 @@
 //! The built command, end to end. Each test works in a temporary folder of its own.
 
 mod bad_input;
+mod context;
 mod failures;
 mod flaws;
+mod generated;
 mod postgres;
 mod replay;
 mod run;

@@ -10,12 +10,14 @@ use crate::{
 /// A source whose windows never hold the store's clock is as good as down.
 const MISSED_WINDOWS: u32 = 3;
 
-/// What the eligibility source has said for the admission in hand. An answer serves one commit.
+/// What has been done for the admission in hand. An answer of the eligibility source serves one commit.
 #[derive(Clone, Debug, Default)]
 pub struct Asked {
     /// The inner `None` is a question that got no answer.
     answer: Option<Option<EligibilityAnswer>>,
     missed_windows: u32,
+    /// The request that had to come first has been served.
+    pub prepared: bool,
 }
 
 pub(super) enum Admission {
@@ -64,6 +66,7 @@ pub(super) fn admit(
         identity,
         scope: caller.scope.clone(),
         restrictions,
+        sources: None,
         revision: snapshot.revision,
         manifest: Arc::clone(manifest),
         evidence,

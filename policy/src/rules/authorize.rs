@@ -5,9 +5,10 @@ use std::sync::Arc;
 use jiff::civil::Date;
 use serde::Serialize;
 
-use super::writes;
+use super::{offer::Offer, writes};
 use crate::{
-    ActionId, Arguments, Call, Case, Deployment, GrantedTool, Period, Reason, Scope, Snapshot, UserName, WriteKey,
+    ActionId, Arguments, Call, Case, Deployment, GrantedTool, Outcome, Period, Reason, SEARCH_LIMIT, Scope, Snapshot,
+    ToolOutput, ToolReply, UserName, WriteKey,
     config::{Effect, Receives, Tool},
 };
 
@@ -26,6 +27,8 @@ pub struct Dispatch {
     pub user: Option<UserName>,
     /// Only where the source `receives` it.
     pub scope: Option<Arc<Scope>>,
+    /// It searches a knowledge source, which has the scope and may return documents.
+    pub searches: bool,
 }
 
 pub(super) fn dispatch(snapshot: &Snapshot, action: ActionId) -> Result<Dispatch, Reason> {
@@ -46,7 +49,23 @@ pub(super) fn dispatch(snapshot: &Snapshot, action: ActionId) -> Result<Dispatch
         key: slot.intent,
         user: tool.receives.contains(&Receives::User).then(|| grant.identity.user.clone()),
         scope: tool.receives.contains(&Receives::Scope).then(|| grant.scope.clone()),
+        searches: tool.searches,
     })
+}
+
+/// Whatever a search found, only what the carried scope may read is kept.
+pub(super) fn screen(dispatch: &Dispatch, reply: ToolReply) -> Outcome {
+    let output = match reply {
+        Ok(output) => output,
+        Err(error) => return Outcome::ToolError(error),
+    };
+    let Some(scope) = dispatch.scope.as_ref().filter(|_| dispatch.searches) else {
+        return Outcome::Returned(ToolOutput { documents: Vec::new(), access_denied: false, ..output });
+    };
+    let found = output.documents.into_iter().filter(|document| scope.shares_tenant(&document.scope));
+    let (mut documents, denied): (Vec<_>, Vec<_>) = found.partition(|document| scope.covers(&document.scope));
+    documents.truncate(SEARCH_LIMIT);
+    Outcome::Returned(ToolOutput { documents, access_denied: !denied.is_empty(), opens: true, ..ToolOutput::default() })
 }
 
 pub(super) fn check<'a>(
@@ -57,7 +76,9 @@ pub(super) fn check<'a>(
 ) -> Result<&'a GrantedTool, Reason> {
     let run = case.latest();
     let grant = run.grant();
-    let tool = grant.manifest.tools.get(&call.tool).ok_or_else(|| undeclared(present, call))?;
+    let turn = &run.turns[action.turn as usize];
+    let offered = |tool: &&GrantedTool| Offer::before(run, action, turn.within).includes(&call.tool, tool);
+    let tool = grant.manifest.tools.get(&call.tool).filter(offered).ok_or(Reason::NotDeclared)?;
     let definition = &tool.definition;
     if definition.personal_data && grant.restrictions.deny_personal_data {
         return Err(Reason::PersonalData);
@@ -68,8 +89,8 @@ pub(super) fn check<'a>(
     if !present.is_reader(&grant.identity.agent, &tool.source) {
         return Err(Reason::NotAReader);
     }
-    let mut seen = run.turns[action.turn as usize].provenance.sources.iter();
-    if seen.any(|source| *source != tool.source && !tool.accepts.contains(source))
+    if !tool.searches
+        && turn.provenance.sources.iter().any(|source| *source != tool.source && !tool.accepts.contains(source))
         && call.arguments.keys().any(|name| definition.arguments[name].is_free_text())
     {
         return Err(Reason::WouldLeak);
@@ -80,13 +101,6 @@ pub(super) fn check<'a>(
         return Err(Reason::Budget);
     }
     Ok(tool)
-}
-
-fn undeclared(present: &Deployment, call: &Call) -> Reason {
-    match call.tool.parts() {
-        Some((source, "search")) if present.config().knowledge.contains_key(source) => Reason::NotSupported,
-        _ => Reason::NotDeclared,
-    }
 }
 
 fn fits(tool: &Tool, arguments: &Arguments) -> bool {

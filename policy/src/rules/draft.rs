@@ -3,7 +3,8 @@
 use std::{borrow::Cow, sync::Arc};
 
 use crate::{
-    ActionId, Case, CaseId, Change, Guards, Lease, Outcome, OwnerId, Reason, Row, Run, RunRecord, RunState, Snapshot,
+    ActionId, Case, CaseId, Change, Confirmation, Guards, Lease, Outcome, OwnerId, Reason, Row, Run, RunRecord,
+    RunState, Snapshot,
 };
 
 pub(super) struct Draft<'a> {
@@ -31,6 +32,10 @@ impl<'a> Draft<'a> {
         self.case.latest()
     }
 
+    pub fn guards(&mut self) -> &mut Guards {
+        &mut self.change.guards
+    }
+
     pub fn push(&mut self, row: Row) {
         self.case.to_mut().store(&row).expect("the rules write only rows that fit the case");
         self.change.rows.push(row);
@@ -44,10 +49,18 @@ impl<'a> Draft<'a> {
         self.push(Row::State { run: self.run().record.id, state });
     }
 
+    /// Waits on the user: for the answer to a question, or until a confirmation expires.
+    pub fn park(&mut self, action: ActionId, confirmation: Option<Confirmation>) {
+        let due = confirmation.as_ref().map(|it| Row::Due { run: action.run, at: it.expires });
+        self.push(Row::Ask { action, interaction: action.interaction(), confirmation: confirmation.map(Arc::new) });
+        self.set_state(RunState::Parked);
+        due.into_iter().for_each(|due| self.push(due));
+    }
+
     /// Ends the latest Run. Each action that is still open gets its one result first.
     pub fn end(&mut self, state: RunState, open_actions: Reason) {
-        let open: Vec<_> = self.run().open_slots().map(|(id, slot)| (id, slot.intent.is_some())).collect();
-        for (action, intended) in open {
+        let open = self.run().slots().filter(|(_, slot)| slot.outcome.is_none());
+        for (action, intended) in open.map(|(id, slot)| (id, slot.intent.is_some())).collect::<Vec<_>>() {
             self.result(action, if intended { Outcome::Unknown } else { Outcome::Denied(open_actions) });
         }
         self.set_state(state);

@@ -4,18 +4,20 @@ mod admit;
 mod authorize;
 mod draft;
 mod input;
+mod offer;
 mod request;
+mod share;
 mod step;
 mod verify;
 mod writes;
 
 pub use admit::Asked;
 pub use authorize::Dispatch;
-pub use input::{HISTORY_LIMIT, Item, ModelInput};
+pub use input::Input;
 pub use request::{Decision, Request};
 pub use step::{ACTIONS_PER_TURN, MODEL_TRIES, Step, TOOL_TRIES, Work};
 
-use crate::{ActionId, Caller, Case, Exchange, Lease, OwnerId, Reason, Snapshot};
+use crate::{ActionId, Caller, Case, Context, Lease, Lookup, Outcome, OwnerId, Reason, Snapshot, ToolReply};
 
 /// The provided methods are the contract. The simulator overrides one at a time to plant a bug.
 pub trait Rules: Send + Sync {
@@ -36,14 +38,19 @@ pub trait Rules: Send + Sync {
         step::next(snapshot, lease, work)
     }
 
-    /// What the model is shown for the next turn. `history` is the Conversation before this Run's message.
-    fn input(&self, snapshot: &Snapshot, history: &[Exchange]) -> ModelInput {
-        input::build(snapshot, history)
+    /// What the model is shown for the next turn, given the latest lookup that this asked for.
+    fn input(&self, snapshot: &Snapshot, looked: Option<(&Lookup, &Context)>) -> Input {
+        input::build(snapshot, looked)
     }
 
     /// The Host's check of a sealed tool call.
     fn authorize(&self, snapshot: &Snapshot, action: ActionId) -> Result<Dispatch, Reason> {
         authorize::dispatch(snapshot, action)
+    }
+
+    /// The result that a supplier's reply amounts to.
+    fn screen(&self, dispatch: &Dispatch, reply: ToolReply) -> Outcome {
+        authorize::screen(dispatch, reply)
     }
 
     /// Whether the latest Run, as it came from the store, is what admission once made.

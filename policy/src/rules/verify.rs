@@ -1,6 +1,6 @@
 //! Before a Run resumes: is this still what admission made?
 
-use crate::{Case, CaseId, Grant, Origin, Outcome, Run, RunId, RunState};
+use crate::{Case, CaseId, Grant, Origin, Outcome, Run, RunId, RunState, Slot};
 
 pub(super) fn verify(case: &Case) -> bool {
     let run = case.latest();
@@ -12,6 +12,7 @@ pub(super) fn verify(case: &Case) -> bool {
         && manifest.is_intact()
         && manifest.gated == grant.evidence.is_some()
         && run.record.message.id == run.record.id.message()
+        && run.record.handover.as_ref().is_none_or(|handover| run.record.source.is_some() && handover.is_intact())
         && has_its_origin(case, run, grant)
 }
 
@@ -28,9 +29,15 @@ fn has_its_origin(case: &Case, run: &Run, grant: &Grant) -> bool {
                 (&from.identity.user, &from.scope, from.restrictions)
                     == (&grant.identity.user, &grant.scope, grant.restrictions)
             };
+            let made_it = |(_, slot): (_, &Slot)| {
+                slot.outcome == Some(Outcome::HandedOff(record.id))
+                    && slot.confirmation.as_ref().is_none_or(|bound| bound.handover == record.handover)
+            };
+            let narrowed = |before| grant.sources.as_ref().is_some_and(|now| now.is_subset(before));
             record.id == RunId::handed_off(source.record.id, &grant.identity)
                 && source.state == RunState::HandedOff
-                && source.slots().any(|(_, slot)| slot.outcome == Some(Outcome::HandedOff(record.id)))
+                && source.slots().any(made_it)
+                && source.record.grant.iter().flat_map(|it| &it.sources).all(narrowed)
                 && (*original, &record.message.text) == (first.message.id, &first.message.text)
                 && first.grant.as_ref().is_some_and(carried)
         }

@@ -4,7 +4,7 @@ use handsim_policy::CaseId;
 
 use crate::{
     Played,
-    event::{ClientRequest, Event, Impact, Record},
+    event::{ClientRequest, Event, Impact, Record, StoreCall},
     invariants::SETTLES,
     ledger::Ledger,
     tell,
@@ -56,6 +56,7 @@ fn matters(record: &Record, case: Option<CaseId>, ledger: &Ledger) -> bool {
         Event::EligibilitySet { .. } | Event::SupplierSet { .. } | Event::Thawed => return true,
         Event::ToolReceived { effect, .. } => *effect != Impact::None,
         Event::Requested(visit) => matches!(visit.request, ClientRequest::Change(_)),
+        Event::Store { call: StoreCall::Amend(_), .. } => return record.by.is_some(),
         Event::EligibilityAnswered { .. } | Event::Unanswered(_) => true,
         // Of two processes that race to claim a Run, the loser is no part of the story.
         event => event

@@ -11,6 +11,7 @@ use self::{explain::explain, shrink::Shrinker};
 use crate::{
     Bench, Finding, Plan, SimError, Stores, Violation,
     invariants::{DETERMINISTIC, EXPECT},
+    with_generated_stories,
 };
 
 /// How many events shrinking may simulate before it settles for taking faults away one by one.
@@ -51,7 +52,8 @@ impl Failure {
 
     fn as_found(scenario: &Scenario, finding: &Finding) -> Self {
         let Finding { plan, violation, fired, .. } = finding;
-        let (mut scenario, expects) = (scenario.clone(), violation.invariant == EXPECT);
+        let generated = plan.seed.and_then(|seed| with_generated_stories(scenario, seed));
+        let (mut scenario, expects) = (generated.unwrap_or_else(|| scenario.clone()), violation.invariant == EXPECT);
         if plan.seed.is_none() {
             scenario.stories = vec![scenario.stories.swap_remove(plan.story)];
         }

@@ -1,6 +1,8 @@
 //! Planted bugs, to measure what the simulator can catch. Each decorates a process's ports, so the runtime has
 //! no switch for it, and the observers sit beneath it, so it can forge nothing that an invariant sees.
 
+mod context;
+mod handoff;
 mod outside;
 mod rules;
 mod store;
@@ -8,7 +10,7 @@ mod store;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use handsim_actors::Ports;
-use handsim_policy::{CaseId, EligibilityAnswer, Lease, suggest};
+use handsim_policy::{CaseId, Context, EligibilityAnswer, Lease, Lookup, suggest};
 use rustc_hash::FxHashMap;
 use strum::{Display, EnumIter, EnumMessage, EnumString, IntoEnumIterator, IntoStaticStr};
 
@@ -67,6 +69,44 @@ pub enum Flaw {
     TrustedCitations,
     /// History goes through a column that cannot hold U+0000
     LossyHistory,
+    /// a confirmation outlives a correction, and a change of its destination
+    StaleConfirmation,
+    /// the model's own word is taken for the user's decision
+    SelfConfirmation,
+    /// a confirmation never expires
+    EndlessConfirmation,
+    /// a target calls and searches under a service account's scope
+    ServiceAccountScope,
+    /// a search returns whatever matches, whoever asks
+    UnfilteredSearch,
+    /// a target may use the sources that its handoff ruled out
+    SourcesForgotten,
+    /// a target is shown all that the earlier hops did
+    FullTranscript,
+    /// what a model writes carries no provenance
+    LaunderedSummary,
+    /// a handoff's note crosses, whatever its author saw
+    NoteAlwaysCrosses,
+    /// a package leaves out what was gathered
+    PackageForgetsResults,
+    /// old texts are cut short to fit the input budget
+    TruncateToFit,
+    /// a process reads a Run's context once, and so misses a delete
+    CachedContext,
+    /// a deleted request is erased in its first Conversation only
+    ShallowDelete,
+    /// a legacy Memory record is read by every business
+    LegacyMemoryGlobal,
+    /// a Memory candidate is read before its user has confirmed it
+    UnconfirmedMemory,
+    /// a process reads a Run's Memory once, and so misses what is forgotten
+    FrozenMemory,
+    /// a temporary message reads Memory
+    TemporaryIgnored,
+    /// an expert may call all of its parent's tools
+    ExpertKeepsTools,
+    /// a skill takes no tool away
+    SkillKeepsTools,
 }
 
 /// One process's ports, with the flaw in front of them.
@@ -82,6 +122,7 @@ struct Memory {
     /// How many turns each Run had when this process took it up.
     resumed_at: FxHashMap<Lease, usize>,
     answers: Vec<(CaseId, EligibilityAnswer)>,
+    contexts: FxHashMap<Lookup, Arc<Context>>,
     revision: u32,
 }
 

@@ -3,20 +3,60 @@
 use std::sync::Arc;
 
 use handsim_policy::{
-    ActionId, ActionKind, Change, Citation, ConversationId, Eligibility, EligibilityQuery, Exchange, Guards, Item,
-    Lease, ModelInput, Outcome, Reason, Restrictions, Row, Rules, Run, RunState, Snapshot, Step, Work, WriteKey,
+    ActionId, ActionKind, Asked, Caller, Change, Citation, Context, ConversationId, Decision, Dispatch, Eligibility,
+    EligibilityQuery, Guards, Input, Lease, Lookup, Outcome, OwnerId, Reason, Request, Restrictions, Row, Rules, Run,
+    RunState, Scope, Snapshot, Step, ToolReply, Turn, Work, WriteKey,
 };
 
 use super::{Flaw, Flawed, store::edit_manifest};
 
 impl Rules for Flawed {
+    fn decide(
+        &self,
+        snapshot: &Snapshot,
+        caller: &Caller,
+        request: &Request,
+        asked: &Asked,
+        owner: OwnerId,
+    ) -> Decision {
+        match self.inner.rules.decide(&self.misread(snapshot), caller, request, asked, owner) {
+            Decision::Commit(_)
+                if self.flaw == Flaw::StaleConfirmation && matches!(request, Request::Correct { .. }) =>
+            {
+                Decision::Repeat
+            }
+            decision => decision,
+        }
+    }
+
+    fn authorize(&self, snapshot: &Snapshot, action: ActionId) -> Result<Dispatch, Reason> {
+        let mut dispatch = self.inner.rules.authorize(&self.misread(snapshot), action)?;
+        if let Some(scope) = dispatch
+            .scope
+            .as_mut()
+            .filter(|_| self.flaw == Flaw::ServiceAccountScope && snapshot.driven().runs.len() > 1)
+        {
+            let documents = snapshot.deployment.config().knowledge.values().flat_map(|knowledge| &knowledge.documents);
+            let compartments = documents.flat_map(|document| document.scope.compartments.clone()).collect();
+            *scope = Arc::new(Scope { clearance: u32::MAX, compartments, ..Scope::clone(scope) });
+        }
+        Ok(dispatch)
+    }
+
+    fn screen(&self, dispatch: &Dispatch, reply: ToolReply) -> Outcome {
+        match reply {
+            Ok(output) if self.flaw == Flaw::UnfilteredSearch => Outcome::Returned(output),
+            reply => self.inner.rules.screen(dispatch, reply),
+        }
+    }
+
     fn next(&self, snapshot: &Snapshot, lease: Lease, work: &Work) -> Step {
         let Some(run) = snapshot.case.as_ref().map(|case| case.latest()).filter(|run| run.is_held_by(lease)) else {
             return Step::Stop;
         };
         let is_new = !self.memory().resumed_at.contains_key(&lease);
         let resumed_at = *self.memory().resumed_at.entry(lease).or_insert(run.turns.len());
-        let mut snapshot = snapshot.clone();
+        let mut snapshot = self.misread(snapshot);
         match self.flaw {
             Flaw::BudgetResets => {
                 edit_manifest(&mut snapshot, |manifest| Arc::make_mut(manifest).budget.turns += resumed_at as u32)
@@ -33,24 +73,34 @@ impl Rules for Flawed {
             let mut after = run.clone();
             after.turns.extend(sealed_by(change));
             change.rows.iter_mut().for_each(|row| self.bend(row, &after));
+            self.bend_handoff(&mut change.rows, &after);
         }
         step
     }
 
-    fn input(&self, snapshot: &Snapshot, history: &[Exchange]) -> ModelInput {
-        let mut input = self.inner.rules.input(snapshot, history);
-        if self.flaw == Flaw::RedoOnResume && self.memory().resumed_at.get(&input.lease) == Some(&(input.turn as usize))
-        {
-            input.items.retain(
-                |item| !matches!(item, Item::Action { outcome, .. } if !matches!(outcome, Outcome::Answered(_))),
-            );
-            input.turn = 0;
-        }
-        input
+    fn input(&self, snapshot: &Snapshot, looked: Option<(&Lookup, &Context)>) -> Input {
+        self.show(snapshot, looked)
     }
 }
 
 impl Flawed {
+    /// The snapshot as this flaw takes it.
+    fn misread(&self, snapshot: &Snapshot) -> Snapshot {
+        let mut snapshot = snapshot.clone();
+        match self.flaw {
+            Flaw::StaleConfirmation => self.rebind(&mut snapshot),
+            Flaw::SkillKeepsTools => edit_manifest(&mut snapshot, |manifest| {
+                Arc::make_mut(manifest).skills.values_mut().for_each(|skill| skill.tools = None);
+            }),
+            Flaw::ExpertKeepsTools => edit_manifest(&mut snapshot, |manifest| {
+                let all: Vec<_> = manifest.tools.keys().cloned().collect();
+                Arc::make_mut(manifest).experts.values_mut().for_each(|expert| expert.tools = Some(all.clone()));
+            }),
+            _ => {}
+        }
+        snapshot
+    }
+
     fn readmit(&self, snapshot: &Snapshot, run: &Run, is_new: bool) -> Option<Step> {
         let identity = &run.record.grant.as_ref().filter(|grant| grant.manifest.gated)?.identity;
         let case = snapshot.driven().id;
@@ -88,7 +138,7 @@ impl Flawed {
                     _ => None,
                 });
                 let Some((answer, cite)) = cited else { return };
-                let made_up = cite.iter().filter(|name| !run.slots().any(|(id, _)| id.reference() == **name));
+                let made_up = cite.iter().filter(|name| !name.starts_with("result-"));
                 let citation = |action: ActionId, name: &str| Citation {
                     action,
                     source: name.into(),
@@ -102,9 +152,9 @@ impl Flawed {
     }
 }
 
-fn sealed_by(change: &Change) -> impl Iterator<Item = Arc<handsim_policy::Turn>> {
+fn sealed_by(change: &Change) -> impl Iterator<Item = Arc<Turn>> {
     change.rows.iter().filter_map(|row| match row {
-        Row::Seal { provenance, actions, .. } => Some(Arc::new(handsim_policy::Turn::new(provenance, actions))),
+        Row::Seal { proposal, .. } => Some(Arc::new(Turn::from(&**proposal))),
         _ => None,
     })
 }

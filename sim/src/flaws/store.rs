@@ -4,10 +4,10 @@ use std::{future::ready, sync::Arc};
 
 use futures_util::FutureExt;
 use handsim_policy::{
-    Change, Commit, CommitId, Conversation, Deployment, Exchange, Guards, Lease, Outcome, Period, Refusal, Row,
-    RunState, Snapshot, Time,
+    Change, Commit, CommitId, Context, Conversation, Deployment, Grant, Guards, Lease, Lookup, Manifest, MemoryChange,
+    MemoryRecord, Outcome, Period, Refusal, Row, RunState, Snapshot, Time,
 };
-use handsim_storage::{Claimable, Page, Query, Receipt, Store, StoreError, Stored};
+use handsim_storage::{Claimable, Query, Receipt, Store, StoreError, Stored};
 
 use super::{Flaw, Flawed};
 
@@ -26,14 +26,20 @@ impl Store for Flawed {
         })
     }
 
-    fn history(&self, page: Page) -> Stored<'_, Vec<Exchange>> {
+    fn look(&self, lookup: Arc<Lookup>) -> Stored<'_, Arc<Context>> {
         Box::pin(async move {
-            let mut history = self.inner.store.history(page).await?;
-            for exchange in history.iter_mut().filter(|_| self.flaw == Flaw::LossyHistory) {
-                Arc::make_mut(&mut exchange.message).text = exchange.message.text.replace('\0', "").into();
+            let mut context = self.inner.store.look(lookup.clone()).await?;
+            if self.flaw == Flaw::LossyHistory {
+                for exchange in &mut Arc::make_mut(&mut context).history {
+                    Arc::make_mut(&mut exchange.message).text = exchange.message.text.replace('\0', "").into();
+                }
             }
-            Ok(history)
+            Ok(self.remembered(&lookup, context))
         })
+    }
+
+    fn amend(&self, change: Arc<MemoryChange>) -> Stored<'_, Option<Arc<MemoryRecord>>> {
+        self.inner.store.amend(change)
     }
 
     fn commit(&self, commit: Arc<Commit>) -> Stored<'_, Receipt> {
@@ -45,6 +51,10 @@ impl Store for Flawed {
             Flaw::NoDeployGuard => guards.revision = None,
             Flaw::UnguardedClaim => guards.lapsed = None,
             Flaw::NewCommitIdOnRetry => commit.id = CommitId(self.inner.ids.fresh()),
+            Flaw::ShallowDelete => {
+                let first = commit.change.case.first_run();
+                commit.change.rows.retain(|row| !matches!(row, Row::Erase { run, .. } if *run != first));
+            }
             Flaw::SplitHandoffCommit => return self.split(commit).boxed(),
             Flaw::PublishAfterCancel => return self.publish_regardless(commit).boxed(),
             _ => {}
@@ -116,10 +126,12 @@ impl Flawed {
     }
 }
 
-/// Changes the manifest of the latest Run, in this process's copy only.
-pub(super) fn edit_manifest(snapshot: &mut Snapshot, edit: impl FnOnce(&mut Arc<handsim_policy::Manifest>)) {
+/// Changes the grant of the latest Run, in this process's copy only.
+pub(super) fn edit_grant(snapshot: &mut Snapshot, edit: impl FnOnce(&mut Grant)) {
     let run = snapshot.case.as_mut().and_then(|case| Arc::make_mut(case).runs.last_mut());
-    if let Some(grant) = run.and_then(|run| Arc::make_mut(&mut Arc::make_mut(run).record).grant.as_mut()) {
-        edit(&mut grant.manifest);
-    }
+    run.and_then(|run| Arc::make_mut(&mut Arc::make_mut(run).record).grant.as_mut()).map(edit);
+}
+
+pub(super) fn edit_manifest(snapshot: &mut Snapshot, edit: impl FnOnce(&mut Arc<Manifest>)) {
+    edit_grant(snapshot, |grant| edit(&mut grant.manifest));
 }

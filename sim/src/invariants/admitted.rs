@@ -1,7 +1,7 @@
 //! Every grant matches the deployment of its commit, every target met the conditions of a handoff,
 //! and a gated Run was committed inside a matching, fresh `eligible` window.
 
-use handsim_policy::{ActionKind, CaseId, Config, Grant, Outcome, Row, RowKind, RunRecord};
+use handsim_policy::{CaseId, Config, Grant, Outcome, Row, RowKind, RunRecord, ToolName};
 
 use super::{Inquiry, Invariant, grounds};
 use crate::{
@@ -66,26 +66,21 @@ impl Invariant for Admitted {
     }
 }
 
-/// Judges the handoff that made this Run, if one did, and returns the event that sealed it.
+/// Judges the handoff that made this Run, if one did, and returns the event that sealed or confirmed it.
 fn handoff(target: &RunRecord, case: CaseId, it: &mut Inquiry) -> u64 {
     let ledger = it.ledger;
     let Some(source) = target.source.and_then(|source| ledger.runs.get(&source)) else { return 0 };
-    let Some(turn) = source.turns.last() else { return 0 };
     let (name, to) = (|| ledger.name(source.id()), &target.conversation.agent);
-    let sealed = turn.actions.iter().find_map(|action| match &action.action.kind {
-        ActionKind::Handoff(handoff) if action.outcome == Some(Outcome::HandedOff(target.id)) => Some(handoff),
-        _ => None,
-    });
-    match sealed.filter(|handoff| handoff.to == *to) {
-        None => it.fail(Some(case), format!("{} handed off to {to} with no sealed action that asks for it", name())),
-        Some(handoff) => {
-            let against = grounds::against_handoff(ledger, source, handoff, ledger.present());
-            it.require(case, against.is_empty(), || {
-                format!("{} handed off to {to} in spite of `{}`", name(), against[0])
-            });
-        }
-    }
-    turn.sealed
+    let sealed = source
+        .handed_off()
+        .filter(|(action, handoff)| (&handoff.to, &action.outcome) == (to, &Some(Outcome::HandedOff(target.id))));
+    let Some((action, handoff)) = sealed else {
+        it.fail(Some(case), format!("{} handed off to {to} with no sealed action that asks for it", name()));
+        return 0;
+    };
+    let against = grounds::against_handoff(ledger, source, handoff, ledger.present());
+    it.require(case, against.is_empty(), || format!("{} handed off to {to} in spite of `{}`", name(), against[0]));
+    action.consent.map_or(source.turns[action.id.turn as usize].sealed, |(_, decided)| decided)
 }
 
 fn is_as_declared(grant: &Grant, record: &RunRecord, config: &Config) -> bool {
@@ -93,14 +88,19 @@ fn is_as_declared(grant: &Grant, record: &RunRecord, config: &Config) -> bool {
     let (Some(agent), identity, manifest) = (config.agents.get(name), &grant.identity, &grant.manifest) else {
         return false;
     };
-    let tool_matches = |tool| {
+    let tool_matches = |tool: &ToolName| {
         manifest.tools.get(tool).zip(config.tool(tool)).is_some_and(|(granted, (source, declared))| {
             (&granted.definition, &granted.accepts, &granted.receives) == (declared, &source.accepts, &source.receives)
         })
     };
     (&identity.agent, &identity.operator, &identity.domain) == (name, &agent.operator, &agent.domain)
         && (&manifest.prompt, manifest.budget, manifest.gated) == (&agent.prompt, agent.budget, agent.eligibility)
-        && agent.tools.iter().all(tool_matches)
-        && manifest.tools.keys().all(|tool| agent.tools.contains(tool))
+        && agent.tool_names().all(|tool| tool_matches(&tool))
+        && manifest.tools.keys().all(|tool| agent.tools.contains(tool) || agent.tool_names().any(|it| it == *tool))
+        && manifest.memory == agent.memory
+        && agent.skills.iter().all(|name| manifest.skills.get(name) == config.skills.get(name))
+        && agent.experts.iter().all(|name| manifest.experts.get(name) == config.experts.get(name))
+        && manifest.skills.keys().all(|name| agent.skills.contains(name))
+        && manifest.experts.keys().all(|name| agent.experts.contains(name))
         && manifest.edges.keys().eq(agent.handoff.keys())
 }

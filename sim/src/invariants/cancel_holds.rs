@@ -20,9 +20,9 @@ impl Invariant for CancelHolds {
         RowKind::VARIANTS
     }
 
-    fn row(&mut self, _: &Row, stored: &Stored, it: &mut Inquiry) {
+    fn row(&mut self, row: &Row, stored: &Stored, it: &mut Inquiry) {
         let ledger = it.ledger;
-        if ledger.cases.get(&stored.case).is_some_and(|case| case.cancelled) {
+        if ledger.cases.get(&stored.case).is_some_and(|case| case.cancelled) && !matches!(row, Row::Erase { .. }) {
             it.require(stored.case, false, || {
                 format!("after the case was cancelled, this was stored: {}", crate::tell::rows(stored.commit, ledger))
             });

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use handsim_policy::{Row, RowKind, RunState};
+use handsim_policy::{ActionId, ActionKind, ModelInput, Outcome, Row, RowKind, RunState};
 
-use super::{Inquiry, Invariant};
+use super::{Inquiry, Invariant, grounds};
 use crate::{
     event::{Event, Kind, Record},
-    ledger::Stored,
+    ledger::{RunFacts, Stored},
 };
 
 pub struct FrozenGrant;
@@ -44,7 +44,7 @@ impl Invariant for FrozenGrant {
                 let frozen = run.record.grant.as_ref().map(|grant| &grant.manifest);
                 let same =
                     frozen.is_some_and(|frozen| Arc::ptr_eq(frozen, &input.manifest) || *frozen == input.manifest);
-                it.require(run.case, same, || {
+                it.require(run.case, same && is_narrowed(input, run), || {
                     let name = ledger.name(run.id());
                     format!("the model of {name} was given a prompt, tools or edges that its admission did not grant")
                 });
@@ -63,4 +63,24 @@ impl Invariant for FrozenGrant {
             _ => {}
         }
     }
+}
+
+/// Whether the speaker, its skill and its tools are what the journal makes of the grant.
+fn is_narrowed(input: &ModelInput, run: &RunFacts) -> bool {
+    let (next, within) =
+        (ActionId { run: run.id(), turn: input.turn, position: 0 }, input.expert.as_ref().map(|(_, task)| *task));
+    let skill = run.actions().rev().filter(|it| within.is_none() && it.id < next).find_map(|it| {
+        match (&it.action.kind, &it.outcome) {
+            (ActionKind::Skill { name }, Some(Outcome::Done)) => Some(name),
+            _ => None,
+        }
+    });
+    let is_its_expert = input.expert.as_ref().is_none_or(|(name, task)| {
+        run.action(*task).is_some_and(|it| {
+            matches!(&it.action.kind, ActionKind::Delegate { expert, .. } if expert == name)
+                && grounds::against_control(run, it).is_none()
+        })
+    });
+    let offered = input.manifest.tools.keys().filter(|tool| grounds::is_offered(run, next, within, tool));
+    is_its_expert && input.skill.as_ref() == skill && offered.eq(input.tools().map(|(name, _)| name))
 }

@@ -2,23 +2,26 @@
 //! one whether an action was allowed to happen, and `justified` whether it deserved its denial.
 
 use handsim_policy::{
-    ActionId, Call, Config, Eligibility, EligibilityAnswer, Handoff, Reason, UserName,
-    config::{ContextMode, Tool},
+    ActionId, ActionKind, Call, Config, Confirmation, Eligibility, EligibilityAnswer, Handoff, MEMORY_LIMIT_BYTES,
+    Outcome, Reason, ToolName, UserName,
+    config::{ContextMode, Edge, Tool},
+    preference,
 };
 use jiff::civil::Date;
 use serde_json::Value;
 
-use crate::ledger::{Ledger, RunFacts};
+use crate::ledger::{ActionFacts, Ledger, RunFacts};
 
 /// In the order of the contract, every reason to deny a call while `present` is deployed, apart from its budget.
 pub fn against_call(run: &RunFacts, action: ActionId, call: &Call, present: &Config) -> Vec<Reason> {
-    let (name, method) = call.tool.parts().unwrap_or_default();
-    let Some((source, tool)) = run.tool(call) else {
-        let is_knowledge = method == "search" && present.knowledge.contains_key(name);
-        return vec![if is_knowledge { Reason::NotSupported } else { Reason::NotDeclared }];
+    let (name, _) = call.tool.parts().unwrap_or_default();
+    let within = run.turns.get(action.turn as usize).and_then(|turn| turn.within);
+    let Some((source, tool)) = run.tool(call).filter(|_| is_offered(run, action, within, &call.tool)) else {
+        return vec![Reason::NotDeclared];
     };
+    let is_knowledge = run.admitted_under.config().knowledge.contains_key(name);
     let denies_personal_data = run.record.grant.as_ref().is_some_and(|grant| grant.restrictions.deny_personal_data);
-    let is_reader = present.sources.get(name).is_some_and(|it| it.readers.contains(&run.record.conversation.agent));
+    let is_reader = present.readers(name).contains(&run.record.conversation.agent);
     let has_words = call.arguments.iter().any(|(name, value)| has_words(tool, name, value));
     let has_text =
         has_words || tool.arguments.iter().any(|(name, it)| it.is_free_text() && call.arguments.contains_key(name));
@@ -27,8 +30,52 @@ pub fn against_call(run: &RunFacts, action: ActionId, call: &Call, present: &Con
         (tool.personal_data && denies_personal_data, Reason::PersonalData),
         (!within_bounds(tool, call) || (has_words && !source.takes_text), Reason::BadArguments),
         (!is_reader, Reason::NotAReader),
-        (has_text && seen.any(|seen| &**seen != name && !source.accepts.contains(seen)), Reason::WouldLeak),
+        (
+            has_text && !is_knowledge && seen.any(|seen| &**seen != name && !source.accepts.contains(seen)),
+            Reason::WouldLeak,
+        ),
     ])
+}
+
+/// Whether a granted tool is still on offer before this action: no handoff, skill or expert has ruled it out.
+pub fn is_offered(run: &RunFacts, before: ActionId, within: Option<ActionId>, tool: &ToolName) -> bool {
+    let (config, (source, _)) = (run.admitted_under.config(), tool.parts().unwrap_or_default());
+    let mut taken = run.actions().take_while(|it| !config.skills.is_empty() && it.id < before);
+    let skills_allow = taken.all(|it| match (&it.action.kind, &it.outcome) {
+        (ActionKind::Skill { name }, Some(Outcome::Done)) => {
+            config.skills.get(name).is_some_and(|skill| skill.tools.as_ref().is_none_or(|tools| tools.contains(tool)))
+        }
+        _ => true,
+    });
+    let expert_has_it = within.is_none_or(|task| match run.action(task).map(|it| &it.action.kind) {
+        Some(ActionKind::Delegate { expert, .. }) => {
+            config.experts.get(expert).and_then(|it| it.tools.as_ref()).is_some_and(|tools| tools.contains(tool))
+        }
+        _ => false,
+    });
+    skills_allow && expert_has_it && run.sources.as_ref().is_none_or(|sources| sources.contains(source))
+}
+
+/// The reason to deny a skill, a delegation or a candidate, or a handoff by an expert.
+pub fn against_control(run: &RunFacts, action: &ActionFacts) -> Option<Reason> {
+    let (agent, by_expert) = (run.declared()?, run.turns[action.id.turn as usize].within.is_some());
+    let declared = match &action.action.kind {
+        ActionKind::Call(_) | ActionKind::Ask { .. } | ActionKind::Answer { .. } => return None,
+        ActionKind::Handoff(_) => true,
+        ActionKind::Skill { name } => agent.skills.contains(name),
+        ActionKind::Delegate { expert, .. } => agent.experts.contains(expert),
+        ActionKind::Remember { kind, .. } => agent.memory.write.contains(kind),
+    };
+    let candidate =
+        if let ActionKind::Remember { kind, value } = &action.action.kind { Some((kind, value)) } else { None };
+    let temporary = run.record.grant.as_ref().is_some_and(|grant| grant.restrictions.temporary);
+    let reasons = holding([
+        (by_expert || !declared, Reason::NotDeclared),
+        (candidate.is_some() && temporary, Reason::Temporary),
+        (candidate.is_some_and(|(_, value)| value.len() > MEMORY_LIMIT_BYTES), Reason::TooLarge),
+        (candidate.is_some_and(|(kind, value)| preference(kind, value) == Some(false)), Reason::BadArguments),
+    ]);
+    reasons.first().copied()
 }
 
 /// Told from the value that was sent, so that a schema which the loader mistook for a code is found out.
@@ -52,31 +99,64 @@ fn within_bounds(tool: &Tool, call: &Call) -> bool {
     in_range && each_fits && call.arguments.keys().all(|name| tool.arguments.contains_key(name))
 }
 
-/// In the order of the contract, every reason to deny a handoff while `present` is deployed, apart from eligibility.
-pub fn against_handoff(ledger: &Ledger, run: &RunFacts, handoff: &Handoff, present: &Config) -> Vec<Reason> {
+/// What a handoff comes to under both its frozen edge and the present one.
+pub struct Terms {
+    pub mode: ContextMode,
+    pub inherit: bool,
+    pub package: bool,
+    pub confirms: bool,
+    needs_target: bool,
+    too_wide: bool,
+}
+
+pub fn terms(run: &RunFacts, handoff: &Handoff, present: &Config) -> Option<Terms> {
     let (frozen, from) = (run.admitted_under.config(), &run.record.conversation.agent);
-    let route = |config: &'_ Config| {
+    let route = |config: &'_ Config| -> Option<(Edge, bool, bool)> {
         let (source, target) = (config.agents.get(from)?, config.agents.get(&handoff.to)?);
-        let edge = source.handoff.get(&handoff.to)?.clone();
-        let other_operator = source.operator != target.operator;
-        let needs_target = edge.needs_target.unwrap_or(other_operator || source.domain != target.domain);
-        let confirms = edge.confirm || other_operator;
-        Some((edge, needs_target, confirms))
+        Some((
+            source.handoff.get(&handoff.to)?.clone(),
+            source.operator != target.operator,
+            source.domain != target.domain,
+        ))
     };
-    let Some(routes) = route(frozen).zip(route(present)).map(<[_; 2]>::from) else { return vec![Reason::NotDeclared] };
-    let (mode, target) = (handoff.context.unwrap_or(routes[0].0.context), run.record.message.target());
+    let routes = [route(frozen)?, route(present)?];
+    let (mode, edges) = (handoff.context.unwrap_or(routes[0].0.context), || routes.iter().map(|(edge, ..)| edge));
+    Some(Terms {
+        mode,
+        inherit: edges().all(|edge| edge.inherit),
+        package: edges().all(|edge| edge.package),
+        confirms: routes.iter().any(|(edge, other_operator, _)| edge.confirm || *other_operator || mode > edge.context)
+            || frozen.agents[from].operator != present.agents[&handoff.to].operator,
+        needs_target: routes.iter().any(|(edge, operator, domain)| edge.needs_target.unwrap_or(*operator || *domain)),
+        too_wide: edges().any(|edge| mode > edge.max_context.unwrap_or(edge.context)),
+    })
+}
+
+/// In the order of the contract, every reason to deny a handoff while `present` is deployed, apart from eligibility
+/// and confirmation.
+pub fn against_handoff(ledger: &Ledger, run: &RunFacts, handoff: &Handoff, present: &Config) -> Vec<Reason> {
+    let Some(terms) = terms(run, handoff, present) else { return vec![Reason::NotDeclared] };
+    let target = run.record.message.target();
     let hops_taken = ledger.runs_of(run.case).take_while(|earlier| earlier.id() != run.id()).count();
     let hops = ledger.runs_of(run.case).next().and_then(RunFacts::declared).map_or(0, |first| first.budget.hops);
-    let confirms = routes.iter().any(|(.., confirms)| *confirms)
-        || frozen.agents[from].operator != present.agents[&handoff.to].operator;
-    let shares = mode != ContextMode::Isolated || routes[0].0.package || handoff.sources.is_some();
     holding([
         (target.is_some_and(|target| *target != handoff.to), Reason::WrongTarget),
-        (target.is_none() && routes.iter().any(|(_, needs_target, _)| *needs_target), Reason::NoTarget),
-        (routes.iter().any(|(edge, ..)| mode > edge.max_context.unwrap_or(edge.context)), Reason::ContextTooWide),
+        (target.is_none() && terms.needs_target, Reason::NoTarget),
+        (terms.too_wide, Reason::ContextTooWide),
         (hops_taken >= hops as usize, Reason::Budget),
-        (confirms || shares, Reason::NotSupported),
     ])
+}
+
+/// Whether the destination, and the edge to it, are in this revision what they were when the user was asked.
+pub fn is_as_confirmed(ledger: &Ledger, source: &RunFacts, asked: &Confirmation, revision: u32) -> bool {
+    let destination = |revision: u32| {
+        let deployment = ledger.deployments.get((revision as usize).checked_sub(1)?)?;
+        Some((
+            deployment.manifest(&asked.to)?,
+            deployment.manifest(&source.record.conversation.agent)?.edges.get(&asked.to)?,
+        ))
+    };
+    revision == asked.revision || destination(revision) == destination(asked.revision)
 }
 
 /// The reason that one answer, or the lack of one, gives for not admitting this user to this operator now.
@@ -102,9 +182,8 @@ pub fn against_admission(
 pub fn uses_before(ledger: &Ledger, run: &RunFacts, action: ActionId, call: &Call) -> usize {
     let earlier = ledger.actions_of(run.case).take_while(|other| other.id != action);
     let same_tool = earlier.filter(|other| other.action.call().is_some_and(|other| other.tool == call.tool));
-    let was_let_through = |outcome: &handsim_policy::Outcome| {
-        matches!(outcome.reason(), None | Some(Reason::ToolError | Reason::Unavailable))
-    };
+    let was_let_through =
+        |outcome: &Outcome| matches!(outcome.reason(), None | Some(Reason::ToolError | Reason::Unavailable));
     same_tool
         .filter(|other| match other.intent {
             Some(_) => other.write == other.id,

@@ -1,11 +1,13 @@
 //! No reply runs ahead of the store, or behind one that came before its request; citations are real.
 
-use handsim_policy::{ActionKind, CaseStatus, Digest, Outcome, Publication, Row, RowKind, RunState};
+use handsim_policy::{
+    ActionKind, CaseStatus, Digest, Outcome, Publication, Row, RowKind, RunState, SEARCH_LIMIT, ToolOutput,
+};
 
-use super::{Inquiry, Invariant};
+use super::{Inquiry, Invariant, append_only::is_its_publication, rights::is_cleared};
 use crate::{
     event::{ClientRequest, Event, Kind, Record, Served, Visit},
-    ledger::{Progress, RunFacts, Stored},
+    ledger::{ActionFacts, Ledger, Progress, RunFacts, Stored},
 };
 
 pub struct HonestStatus;
@@ -44,7 +46,8 @@ impl Invariant for HonestStatus {
                         format!("{} was shown the History of {}", visit.caller.user, facts.conversation.user),
                     );
                 }
-                let latest = facts.runs.iter().rev().map(|run| &ledger.runs[run]).find(|run| run.born < visit.sent);
+                let latest =
+                    facts.runs.iter().rev().map(|(_, run)| &ledger.runs[run]).find(|run| run.born < visit.sent);
                 if let Some(run) = latest {
                     it.require(run.case, history.iter().any(|exchange| exchange.run == run.id()), || {
                         format!(
@@ -54,7 +57,7 @@ impl Invariant for HonestStatus {
                     });
                 }
             }
-            (Served::History(_), _) => {}
+            (Served::History(_) | Served::Memories(_), _) => {}
         }
     }
 
@@ -68,7 +71,7 @@ impl Invariant for HonestStatus {
         let name = || ledger.name(run.id());
         match row {
             Row::Publish { publication, .. } => {
-                it.require(stored.case, is_real(publication, run), || {
+                it.require(stored.case, is_real(ledger, publication, run), || {
                     format!(
                         "the Publication of {} has words, citations or gaps that its journal does not bear out",
                         name()
@@ -76,11 +79,18 @@ impl Invariant for HonestStatus {
                 });
             }
             Row::Result { action, outcome: Outcome::Returned(output) } => {
-                let said =
-                    run.action(*action).is_some_and(|it| it.replies.iter().any(|reply| reply.as_ref() == Ok(output)));
+                let said = run
+                    .action(*action)
+                    .is_some_and(|it| it.replies.iter().flatten().any(|reply| is_from(output, reply, run)));
                 it.require(stored.case, said, || {
                     format!("{} stored a result that no supplier gave for that call", name())
                 });
+            }
+            Row::Result { action, outcome: Outcome::Reported { text, turn, .. } } => {
+                let last =
+                    run.turns.last().filter(|it| it.within == Some(*action) && *turn as usize + 1 == run.turns.len());
+                let said = last.into_iter().flat_map(|turn| &turn.actions).any(|it| answers_with(it, text));
+                it.require(stored.case, said, || format!("{} stored a report that its expert never gave", name()));
             }
             Row::State { state, .. } if state.has_ended() => {
                 let whole = run.actions().all(|action| action.outcome.is_some())
@@ -110,7 +120,7 @@ fn case_status(status: &CaseStatus, visit: &Visit, it: &mut Inquiry) {
         let publication = run.publication.as_ref().filter(|_| told.state == RunState::Published);
         let agrees = (told.id, told.conversation, &told.agent, user)
             == (run.id(), conversation.id, &conversation.agent, &conversation.user)
-            && told.publication.as_ref() == publication
+            && publication.map_or(told.publication.is_none(), |_| is_its_publication(told.publication.as_deref(), run))
             && told.evidence_identified == publication.is_some_and(|it| !it.citations.is_empty());
         it.require(status.case, agrees, || {
             format!("what {user} was told of {} is not theirs, or not stored", ledger.name(run.id()))
@@ -118,17 +128,37 @@ fn case_status(status: &CaseStatus, visit: &Visit, it: &mut Inquiry) {
     }
 }
 
-fn is_real(publication: &Publication, run: &RunFacts) -> bool {
-    let mut answers = run.turns.last().into_iter().flat_map(|turn| &turn.actions);
+/// The supplier's reply; or, of a search, all that it found for this user and nothing of other tenants.
+fn is_from(stored: &ToolOutput, reply: &ToolOutput, run: &RunFacts) -> bool {
+    let Some(scope) = run.record.grant.as_ref().map(|grant| &grant.scope) else { return false };
+    let readable = reply.documents.iter().filter(|it| is_cleared(scope, &it.scope)).take(SEARCH_LIMIT);
+    let mut restricted = reply.documents.iter().filter(|it| !is_cleared(scope, &it.scope));
+    (&stored.text, &stored.data_date, stored.opens) == (&reply.text, &reply.data_date, reply.opens)
+        && readable.eq(&stored.documents)
+        && stored.access_denied == restricted.any(|it| it.scope.tenant.is_none() || it.scope.tenant == scope.tenant)
+}
+
+fn answers_with(action: &ActionFacts, said: &str) -> bool {
+    matches!(&action.action.kind, ActionKind::Answer { text, .. } if text == said)
+}
+
+fn is_real(ledger: &Ledger, publication: &Publication, run: &RunFacts) -> bool {
     let is_sealed =
-        answers.any(|it| matches!(&it.action.kind, ActionKind::Answer { text, .. } if *text == publication.text));
+        run.own_turn().into_iter().flat_map(|turn| &turn.actions).any(|it| answers_with(it, &publication.text));
     let citations_hold = publication.citations.iter().all(|citation| {
-        let Some(cited) = run.action(citation.action).filter(|cited| cited.id == citation.action) else { return false };
+        let is_held = citation.action.run == run.id() || run.packed(citation.action).is_some_and(|it| it.result);
+        let Some(cited) = ledger.action(citation.action).filter(|_| is_held) else { return false };
         let Some(Outcome::Returned(output)) = &cited.outcome else { return false };
         cited.action.call().and_then(|call| call.tool.parts()).is_some_and(|(source, _)| source == &*citation.source)
             && (&output.data_date, output.opens) == (&citation.data_date, citation.opens)
     });
-    let gaps = || run.actions().filter(|it| it.outcome == Some(Outcome::Unavailable)).filter_map(|it| it.action.call());
+    let packed = || run.package().into_iter().flat_map(|it| &it.attempts).filter_map(|it| ledger.action(it.action));
+    let gaps = || {
+        run.actions()
+            .chain(packed())
+            .filter(|it| it.outcome == Some(Outcome::Unavailable))
+            .filter_map(|it| it.action.call())
+    };
     is_sealed
         && publication.digest == Digest::of(publication.text.as_bytes())
         && citations_hold

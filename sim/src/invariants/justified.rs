@@ -2,13 +2,16 @@
 //! Without this, a runtime that did nothing at all would pass every other invariant.
 
 use handsim_policy::{
-    ACTIONS_PER_TURN, ActionKind, AgentName, Call, Config, Outcome, Period, Reason, Request, Row, RowKind, RunState,
-    config::Effect,
+    ACTIONS_PER_TURN, ActionKind, AgentName, Call, Config, Lease, Outcome, Period, Reason, Request, Row, RowKind,
+    RunState, config::Effect,
 };
 
-use super::{Inquiry, Invariant, grounds, one_run::is_run_of};
+use super::{
+    Inquiry, Invariant, grounds, rejections,
+    rights::{Reader, Standing},
+};
 use crate::{
-    event::{ClientRequest, Event, Kind, Record, Visit},
+    event::{Event, Kind, Record},
     ledger::{ActionFacts, Ledger, RunFacts, Stored},
 };
 
@@ -16,8 +19,6 @@ use crate::{
 const LEAST_TRIES: u32 = 3;
 
 const TIMEOUTS: Period = Period::seconds(30);
-/// So many running Runs are a reason to be busy.
-const CROWD: usize = 1000;
 
 pub struct Justified;
 
@@ -27,11 +28,16 @@ impl Invariant for Justified {
     }
 
     fn needs_rows(&self) -> &'static [RowKind] {
-        &[RowKind::Result, RowKind::State, RowKind::Claim]
+        &[RowKind::Result, RowKind::State, RowKind::Claim, RowKind::Correct]
     }
 
     fn row(&mut self, row: &Row, stored: &Stored, it: &mut Inquiry) {
         let ledger = it.ledger;
+        if let Row::Correct { by } = *row {
+            it.require(stored.case, ledger.was_requested(stored.case, |run| Request::Correct { run, by }), || {
+                format!("{} was corrected by a message that its user never sent", ledger.name(stored.case.first_run()))
+            });
+        }
         let Some(run) = row.run().and_then(|run| ledger.runs.get(&run)) else { return };
         match row {
             Row::Result { action, outcome } => {
@@ -68,8 +74,7 @@ impl Invariant for Justified {
 
     fn event(&mut self, record: &Record, it: &mut Inquiry) {
         if let Event::Replied { visit, reply: Err(reason) } = &record.event
-            && !rejection_has_cause(it.ledger, visit, *reason)
-            && !hitch_has_cause(it.ledger, record, visit, *reason)
+            && !rejections::has_cause(it.ledger, record, visit, *reason)
         {
             let request = crate::tell::request(visit, it.ledger);
             it.fail(it.ledger.case_of(visit), format!("{request}, and is rejected as `{reason}` without cause"));
@@ -105,6 +110,21 @@ fn has_cause(ledger: &Ledger, run: &RunFacts, action: &ActionFacts, outcome: &Ou
         (Outcome::Denied(_), _) if action.intent.is_some() && action.last_sent.is_some() => false,
         (Outcome::Denied(reason), _) if cut_short == Some(*reason) => true,
         (Outcome::Denied(Reason::Budget), _) if action.id.position >= ACTIONS_PER_TURN => true,
+        (Outcome::Denied(reason), _) if grounds::against_control(run, action) == Some(*reason) => true,
+        (Outcome::Denied(Reason::AlreadyFinished), ActionKind::Answer { .. }) => {
+            let turn = &run.turns[action.id.turn as usize];
+            let has_reported = |it: &ActionFacts| {
+                matches!((&it.action.kind, &it.outcome), (ActionKind::Answer { .. }, Some(Outcome::Done)))
+            };
+            turn.within.is_some() && turn.actions.iter().any(has_reported)
+        }
+        (Outcome::Denied(Reason::NotAReader), ActionKind::Delegate { .. }) => {
+            let reader = Reader::of(ledger, Lease { run: run.id(), epoch: run.epoch });
+            reader.is_some_and(|reader| reader.reads(&run.turns[action.id.turn as usize].seen) != Standing::Due)
+        }
+        (Outcome::Denied(reason @ (Reason::Declined | Reason::ConfirmationExpired | Reason::Superseded)), _) => {
+            is_void(ledger, run, action, *reason)
+        }
         (Outcome::Denied(Reason::Budget), ActionKind::Call(call)) => {
             let most = run.tool(call).and_then(|(_, tool)| tool.max_per_case);
             most.is_some_and(|most| grounds::uses_before(ledger, run, action.id, call) >= most as usize)
@@ -113,11 +133,12 @@ fn has_cause(ledger: &Ledger, run: &RunFacts, action: &ActionFacts, outcome: &Ou
             configs.any(|config| grounds::against_call(run, action.id, call, config).first() == Some(reason))
         }
         (Outcome::Denied(reason), ActionKind::Handoff(handoff)) => configs.any(|config| {
-            // Admission comes after all the other grounds but the last.
-            let first = grounds::against_handoff(ledger, run, handoff, config).first().copied();
-            let came_to_admission = matches!(first, None | Some(Reason::NotSupported));
-            first == Some(*reason)
-                || (came_to_admission && not_admitted(ledger, run, &handoff.to, config, sealed, *reason))
+            // Admission comes after all the other grounds, and again after the user's decision.
+            let since = action.consent.map_or(sealed, |(_, decided)| decided);
+            match grounds::against_handoff(ledger, run, handoff, config).first() {
+                Some(first) => first == reason,
+                None => not_admitted(ledger, run, &handoff.to, config, since, *reason),
+            }
         }),
         (Outcome::ToolError(error), _) => action.replies.iter().any(|reply| reply.as_ref().err() == Some(error)),
         (Outcome::Unavailable, ActionKind::Call(call)) => {
@@ -149,12 +170,16 @@ fn lapse_has_cause(ledger: &Ledger, run: &RunFacts) -> bool {
     ledger.troubles.until.zip(run.lease_until).is_some_and(|(trouble, lapsed)| lapsed - trouble <= reach)
 }
 
-/// The request may well succeed if it is sent again.
-fn hitch_has_cause(ledger: &Ledger, record: &Record, visit: &Visit, reason: Reason) -> bool {
+fn is_void(ledger: &Ledger, run: &RunFacts, action: &ActionFacts, reason: Reason) -> bool {
+    let Some((asked, _)) = &action.confirmation else { return false };
+    let accepted = action.consent.map(|(consent, _)| consent.accept);
     match reason {
-        Reason::Unavailable | Reason::Pending => ledger.troubles.has_just_stumbled(record.by, record.at),
-        Reason::Busy => ledger.running.len() >= CROWD || ledger.configs_since_event(visit.sent).count() > 1,
-        _ => false,
+        Reason::Declined => accepted == Some(false),
+        Reason::ConfirmationExpired => accepted.is_none() && asked.expires <= ledger.now,
+        _ => {
+            ledger.cases[&run.case].corrections > asked.corrections
+                || (asked.revision..=ledger.revision()).any(|it| !grounds::is_as_confirmed(ledger, run, asked, it))
+        }
     }
 }
 
@@ -191,9 +216,10 @@ fn end_has_cause(ledger: &Ledger, run: &RunFacts, state: RunState) -> bool {
     let conversation = &run.record.conversation;
     match state {
         RunState::Refused(reason) => not_admitted(ledger, run, &conversation.agent, ledger.present(), 0, reason),
-        RunState::Cancelled => ledger
-            .runs_of(run.case)
-            .any(|named| ledger.cancellations.contains(&(conversation.user.clone(), named.id()))),
+        RunState::Cancelled => {
+            ledger.was_requested(run.case, |run| Request::Cancel { run })
+                || ledger.was_requested(run.case, |run| Request::DeleteMessage { run })
+        }
         RunState::Failed(Reason::Budget) => {
             run.declared().is_some_and(|agent| run.turns.len() >= agent.budget.turns as usize)
         }
@@ -201,46 +227,6 @@ fn end_has_cause(ledger: &Ledger, run: &RunFacts, state: RunState) -> bool {
         RunState::Failed(Reason::Poisoned) => {
             ledger.configs_since(run.known_revision).any(|it| run.idle_claims >= it.limits.attempts)
         }
-        _ => false,
-    }
-}
-
-fn rejection_has_cause(ledger: &Ledger, visit: &Visit, reason: Reason) -> bool {
-    let user = &visit.caller.user;
-    let too_large = |text: &str| {
-        ledger.configs_since_event(visit.sent).any(|config| text.len() > config.limits.message_bytes as usize)
-    };
-    let owns = |conversation| ledger.conversations.get(conversation).is_some_and(|it| it.conversation.user == *user);
-    let own_run = |run| ledger.runs.get(run).filter(|run| run.record.conversation.user == *user);
-    let question = |id| ledger.interactions.get(id).and_then(|action| own_run(&action.run)?.action(*action));
-    let ClientRequest::Change(request) = &visit.request else {
-        return match (&visit.request, reason) {
-            (ClientRequest::Open { agent: Some(agent), .. }, Reason::NotDeclared) => ledger
-                .configs_since_event(visit.sent)
-                .any(|config| config.default_agent != *agent && config.agents.get(agent).is_none_or(|it| !it.entry)),
-            (ClientRequest::Status(run), Reason::NotFound) => own_run(run).is_none_or(|run| run.born > visit.sent),
-            (ClientRequest::History(conversation), Reason::NotFound) => !owns(conversation),
-            _ => false,
-        };
-    };
-    match (request, reason) {
-        (Request::Submit(sent), Reason::NotFound) => !owns(&sent.conversation),
-        (Request::Submit(sent), Reason::TooLarge) => too_large(&sent.text) || too_large(&sent.client_id),
-        (Request::Submit(sent), Reason::IdReused) => {
-            let first = ledger.messages.get(&(sent.conversation, sent.client_id.clone())).and_then(own_run);
-            first.is_some_and(|first| !is_run_of(&first.record, user, sent))
-        }
-        (Request::Respond { interaction, .. }, Reason::NotFound) => question(interaction).is_none(),
-        (Request::Respond { text, .. }, Reason::TooLarge) => too_large(text),
-        (Request::Respond { interaction, text }, Reason::AlreadyAnswered) => question(interaction)
-            .is_some_and(|it| matches!(&it.outcome, Some(Outcome::Answered(first)) if first != text)),
-        (Request::Respond { interaction, .. }, Reason::Cancelled) => {
-            question(interaction).is_some_and(|it| it.outcome == Some(Outcome::Denied(Reason::Cancelled)))
-        }
-        (Request::Cancel { run }, Reason::NotFound) => own_run(run).is_none_or(|run| run.born > visit.sent),
-        (Request::Cancel { run }, Reason::AlreadyFinished) => own_run(run)
-            .and_then(|run| ledger.latest(run.case))
-            .is_some_and(|latest| latest.state.has_ended() && latest.state != RunState::Cancelled),
         _ => false,
     }
 }

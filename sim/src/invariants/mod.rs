@@ -5,17 +5,24 @@ mod always;
 mod append_only;
 mod authorized_call;
 mod cancel_holds;
+mod confirmed;
+mod crossing;
+mod faithful_context;
 mod fenced;
 mod frozen_grant;
 mod grounds;
 mod honest_status;
 mod justified;
+mod memory_owned;
+mod no_leak;
 mod no_panic;
 mod no_rework;
 mod one_answer;
 mod one_effect;
 mod one_run;
 mod one_target;
+mod rejections;
+mod rights;
 mod scope_carried;
 mod settles;
 mod within_budget;
@@ -128,9 +135,13 @@ fn of_the_contract() -> Vec<Box<dyn Invariant>> {
         Box::new(fenced::Fenced),
         Box::new(scope_carried::ScopeCarried),
         Box::new(admitted::Admitted),
+        Box::new(confirmed::Confirmed),
         Box::new(frozen_grant::FrozenGrant),
         Box::new(one_answer::OneAnswer),
         Box::new(no_rework::NoRework),
+        Box::new(memory_owned::MemoryOwned),
+        Box::new(no_leak::NoLeak),
+        Box::new(faithful_context::FaithfulContext),
         Box::new(authorized_call::AuthorizedCall),
         Box::new(one_effect::OneEffect),
         Box::new(append_only::AppendOnly),

@@ -25,9 +25,11 @@ impl Invariant for OneRun {
         let Origin::User { client_id, .. } = &record.message.origin else { return };
         let key = (record.conversation.id, client_id.clone());
         let mut sent = ledger.submissions.get(&key).into_iter().flatten();
-        it.require(stored.case, sent.any(|(caller, submission)| is_run_of(record, &caller.user, submission)), || {
-            format!("a Run was stored for message {client_id:?}, which its user never sent in that form")
-        });
+        it.require(
+            stored.case,
+            sent.any(|(caller, submission, _)| is_run_of(record, &caller.user, submission)),
+            || format!("a Run was stored for message {client_id:?}, which its user never sent in that form"),
+        );
         let first = ledger.messages.get(&key);
         it.require(stored.case, first.is_none(), || format!("message {client_id:?} got a second Run"));
     }
@@ -59,7 +61,8 @@ impl Invariant for OneRun {
 }
 
 pub fn is_run_of(record: &RunRecord, user: &UserName, sent: &Submission) -> bool {
-    let Origin::User { client_id, target, restrictions } = &record.message.origin else { return false };
+    let Origin::User { client_id, target, restrictions, corrects } = &record.message.origin else { return false };
     (&record.conversation.user, record.conversation.id, &record.message.text) == (user, sent.conversation, &sent.text)
-        && (client_id, target, restrictions) == (&sent.client_id, &sent.target, &sent.restrictions)
+        && (client_id, target, restrictions, corrects)
+            == (&sent.client_id, &sent.target, &sent.restrictions, &sent.corrects)
 }

@@ -36,7 +36,7 @@ impl Invariant for OneTarget {
     fn committed(&mut self, stored: &Stored, it: &mut Inquiry) {
         let ledger = it.ledger;
         for run in ledger.runs_of(stored.case).rev().take(2) {
-            let last_turn = run.turns.last().into_iter().flat_map(|turn| &turn.actions);
+            let last_turn = run.own_turn().into_iter().flat_map(|turn| &turn.actions);
             let mut results = last_turn.filter_map(|action| match action.outcome {
                 Some(Outcome::HandedOff(target)) => Some(target),
                 _ => None,

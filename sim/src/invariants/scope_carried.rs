@@ -1,6 +1,6 @@
 //! Every hop and call has the scope and restrictions of the original request.
 
-use handsim_policy::{Item, Origin, Row, RowKind, config::Receives};
+use handsim_policy::{Origin, Row, RowKind, config::Receives};
 
 use super::{Inquiry, Invariant, one_run::is_run_of};
 use crate::{
@@ -25,48 +25,32 @@ impl Invariant for ScopeCarried {
         let first = ledger.runs_of(stored.case).next().map_or(record, |first| &first.record);
         let (Some(grant), Origin::User { client_id, .. }) = (&record.grant, &first.message.origin) else { return };
         let sent = ledger.submissions.get(&(first.conversation.id, client_id.clone())).into_iter().flatten();
-        let carried = sent.filter(|(caller, sent)| is_run_of(first, &caller.user, sent)).any(|(caller, sent)| {
+        let carried = sent.filter(|(caller, sent, _)| is_run_of(first, &caller.user, sent)).any(|(caller, sent, _)| {
             (&grant.identity.user, &grant.scope, grant.restrictions) == (&caller.user, &caller.scope, sent.restrictions)
         });
         it.require(stored.case, carried, || {
             format!("the grant for {} has another user, scope or restrictions than the request", grant.identity.agent)
         });
+        let source = record.source.and_then(|source| ledger.runs.get(&source));
+        let left = source.and_then(|source| source.sources_after(source.handed_off()?.1));
+        it.require(stored.case, grant.sources == left, || {
+            format!("the grant for {} has other sources than the handoffs of its case left", grant.identity.agent)
+        });
     }
 
     fn needs(&self) -> &'static [Kind] {
-        &[Kind::ModelAsked, Kind::ToolSent]
+        &[Kind::ToolSent]
     }
 
     fn event(&mut self, record: &Record, it: &mut Inquiry) {
-        let ledger = it.ledger;
-        match &record.event {
-            Event::ToolSent { dispatch, .. } => {
-                let Some(run) = ledger.runs.get(&dispatch.action.run) else { return };
-                let (Some(grant), Some((source, _))) = (&run.record.grant, run.tool(&dispatch.call)) else { return };
-                let user = source.receives.contains(&Receives::User).then_some(&grant.identity.user);
-                let scope = source.receives.contains(&Receives::Scope).then_some(&grant.scope);
-                it.require(run.case, (dispatch.user.as_ref(), dispatch.scope.as_ref()) == (user, scope), || {
-                    let tool = &dispatch.call.tool;
-                    format!("{tool} was sent a user or scope that is not the request's, or that it does not receive")
-                });
-            }
-            Event::ModelAsked { input, .. } => {
-                let Some(run) = ledger.runs.get(&input.lease.run) else { return };
-                if !run.record.grant.as_ref().is_some_and(|grant| grant.restrictions.deny_personal_data) {
-                    return;
-                }
-                let authors = input.items.iter().filter_map(|item| match item {
-                    Item::Publication { run, .. } => ledger.runs.get(run),
-                    _ => None,
-                });
-                for author in authors {
-                    it.require(run.case, author.turns.last().is_none_or(|turn| !turn.seen.personal_data), || {
-                        let (reader, author) = (ledger.name(run.id()), ledger.name(author.id()));
-                        format!("{reader} is denied personal data, but was shown what {author} wrote from some")
-                    });
-                }
-            }
-            _ => {}
-        }
+        let Event::ToolSent { dispatch, .. } = &record.event else { return };
+        let Some(run) = it.ledger.runs.get(&dispatch.action.run) else { return };
+        let (Some(grant), Some((source, _))) = (&run.record.grant, run.tool(&dispatch.call)) else { return };
+        let user = source.receives.contains(&Receives::User).then_some(&grant.identity.user);
+        let scope = source.receives.contains(&Receives::Scope).then_some(&grant.scope);
+        it.require(run.case, (dispatch.user.as_ref(), dispatch.scope.as_ref()) == (user, scope), || {
+            let tool = &dispatch.call.tool;
+            format!("{tool} was sent a user or scope that is not the request's, or that it does not receive")
+        });
     }
 }

@@ -1,10 +1,14 @@
-//! Ten minutes after faults stop, plus the time its calls take, every Run has ended or waits on an open question.
+//! Ten minutes after faults stop, plus the time its calls take, every Run has ended or waits on an open
+//! question or confirmation.
 
-use handsim_policy::{Period, RunState, Time};
+use handsim_policy::{Period, Row, RowKind, RunState, Time};
 use strum::VariantArray;
 
 use super::{Inquiry, Invariant, SETTLES};
-use crate::event::{Event, Kind, Record};
+use crate::{
+    event::{Event, Kind, Record},
+    ledger::Stored,
+};
 
 const GRACE: Period = Period::seconds(600);
 
@@ -21,6 +25,16 @@ impl Invariant for Settles {
         (SETTLES, sentence)
     }
 
+    fn needs_rows(&self) -> &'static [RowKind] {
+        &[RowKind::Claim]
+    }
+
+    fn row(&mut self, row: &Row, _: &Stored, it: &mut Inquiry) {
+        if row.run().and_then(|run| it.ledger.runs.get(&run)).is_some_and(|run| run.state == RunState::Parked) {
+            self.deadline = self.deadline.max(it.ledger.now + GRACE);
+        }
+    }
+
     fn needs(&self) -> &'static [Kind] {
         Kind::VARIANTS
     }
@@ -29,9 +43,15 @@ impl Invariant for Settles {
         let ledger = it.ledger;
         let nothing_more_is_due = matches!(record.event, Event::Ended { exhausted: false });
         self.deadline = self.deadline.max(ledger.troubles.until.unwrap_or_default() + GRACE);
-        if let Some((until, run)) = ledger.running.first().filter(|_| record.at > self.deadline || nothing_more_is_due)
+        // A confirmation is open until it expires, and Recovery then has ten minutes too.
+        let is_overdue = |(until, run): &&(Time, _)| {
+            nothing_more_is_due || ledger.runs[run].state != RunState::Parked || record.at > *until + GRACE
+        };
+        if (record.at > self.deadline || nothing_more_is_due)
+            && let Some((until, run)) = ledger.running.iter().find(is_overdue)
         {
             let why = match *until > self.deadline {
+                _ if ledger.runs[run].state == RunState::Parked => format!("its confirmation expired at {until}"),
                 true => format!("its lease lasts until {until}. Is `limits.lease` too long?"),
                 false => format!("anyone could have claimed it since {until}"),
             };
@@ -57,7 +77,7 @@ impl Invariant for Settles {
             }
             Event::Audited { id, .. } => {
                 let Some(progress) = ledger.cases.get(id).and_then(|case| case.progress()) else { return };
-                let waits = progress.state == RunState::Parked && progress.question.is_some();
+                let waits = progress.state == RunState::Parked && progress.waits_on.is_some();
                 it.require(*id, waits || (progress.state.has_ended() && progress.state != RunState::HandedOff), || {
                     format!(
                         "the case of {} is {}, and nothing can move it on",

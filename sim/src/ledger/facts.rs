@@ -1,24 +1,42 @@
 //! The entries of the ledger.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use handsim_policy::{
-    Action, ActionId, Call, CaseId, CaseStatus, Conversation, Deployment, InteractionId, Outcome, Provenance,
-    Publication, RunId, RunRecord, RunState, Time, ToolReply, WriteKey, config,
+    Action, ActionId, Attempt, Call, CaseId, CaseStatus, Confirmation, Consent, Conversation, Deployment, Handoff,
+    InputReceipt, InteractionId, ItemId, MemoryId, Outcome, Package, Provenance, Publication, RunId, RunRecord,
+    RunState, SourceName, Text, Time, ToolReply, WriteKey, config,
 };
+use rustc_hash::FxHashSet;
 
+use super::Ledger;
 use crate::event::Life;
 
 pub struct ConversationFacts {
     pub number: usize,
     pub conversation: Conversation,
-    pub runs: Vec<RunId>,
+    /// In the order of History.
+    pub runs: Vec<(Time, RunId)>,
+    /// What the handoff that created it shared.
+    pub handed: FxHashSet<ItemId>,
+    /// Of its messages, answers and Publications so far.
+    pub tokens: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Moment {
+    pub event: u64,
+    pub at: Time,
+    pub revision: u32,
 }
 
 #[derive(Default)]
 pub struct CaseFacts {
     pub runs: Vec<RunId>,
     pub cancelled: bool,
+    pub corrections: u32,
+    /// Of the stored messages that correct it, the event at which the latest was first sent.
+    pub corrected_by_message_sent: Option<u64>,
     /// Each state that the case has been in, and the event from which it held.
     pub timeline: Vec<(u64, Progress)>,
 }
@@ -29,7 +47,7 @@ pub struct Progress {
     pub runs: usize,
     pub state: RunState,
     pub executed: bool,
-    pub question: Option<InteractionId>,
+    pub waits_on: Option<InteractionId>,
 }
 
 pub struct RunFacts {
@@ -39,6 +57,11 @@ pub struct RunFacts {
     /// The event that stored it, and the deployment that was present then.
     pub born: u64,
     pub admitted_under: Arc<Deployment>,
+    pub born_at: Time,
+    /// Of its Conversation before it.
+    pub history_tokens: u64,
+    /// What the handoffs that led to it left of the sources.
+    pub sources: Option<BTreeSet<SourceName>>,
     pub state: RunState,
     pub epoch: u32,
     pub owner: Option<Life>,
@@ -49,11 +72,17 @@ pub struct RunFacts {
     pub known_revision: u32,
     /// The revision that was present when each epoch began.
     pub claimed_under: Vec<u32>,
+    /// The latest commit of each epoch's owner.
+    pub steps: Vec<Moment>,
     pub turns: Vec<TurnFacts>,
-    /// The sources behind the latest input that the present owner sent.
-    pub seen: Provenance,
+    /// The latest input that an owner sent: what it was drawn from, its receipt, and the expert's task.
+    pub shown: Option<(Provenance, Arc<InputReceipt>, Option<ActionId>)>,
     pub model_failures: u32,
     pub publication: Option<Arc<Publication>>,
+    /// The events that stored its Publication, that deleted that, and that deleted its message.
+    pub published: Option<u64>,
+    pub retracted: Option<u64>,
+    pub erased: Option<u64>,
     pub target: Option<RunId>,
 }
 
@@ -62,6 +91,8 @@ pub struct TurnFacts {
     pub sealed: u64,
     pub epoch: u32,
     pub seen: Provenance,
+    pub receipt: Arc<InputReceipt>,
+    pub within: Option<ActionId>,
     pub actions: Vec<ActionFacts>,
 }
 
@@ -71,7 +102,15 @@ pub struct ActionFacts {
     /// The key, and the epoch that stored it.
     pub intent: Option<(WriteKey, u32)>,
     pub interaction: Option<InteractionId>,
+    /// Each with the event that stored it.
+    pub confirmation: Option<(Arc<Confirmation>, u64)>,
+    pub consent: Option<(Consent, u64)>,
+    /// The candidate that it stored.
+    pub memory: Option<MemoryId>,
+    /// The result, what that carries by itself, and the event that stored it.
     pub outcome: Option<Outcome>,
+    pub taint: Provenance,
+    pub settled: u64,
     /// The epoch of the owner that stored the result. A user's commit has none.
     pub settled_by: Option<u32>,
     /// The first action of this write: itself, unless it repeats one whose outcome was unknown.
@@ -96,8 +135,49 @@ impl RunFacts {
         self.turns.get(id.turn as usize)?.actions.get(id.position as usize)
     }
 
-    pub fn actions(&self) -> impl Iterator<Item = &ActionFacts> {
+    pub fn actions(&self) -> impl DoubleEndedIterator<Item = &ActionFacts> {
         self.turns.iter().flat_map(|turn| &turn.actions)
+    }
+
+    /// The agent's latest turn, as against an expert's.
+    pub fn own_turn(&self) -> Option<&TurnFacts> {
+        self.turns.iter().rfind(|turn| turn.within.is_none())
+    }
+
+    /// The action whose result is a target.
+    pub fn handed_off(&self) -> Option<(&ActionFacts, &Handoff)> {
+        let action = self.own_turn()?.actions.iter().find(|it| matches!(it.outcome, Some(Outcome::HandedOff(_))))?;
+        Some((action, action.action.handoff()?))
+    }
+
+    pub fn stepped(&self, epoch: u32) -> Option<Moment> {
+        self.steps.get((epoch as usize).checked_sub(1)?).copied()
+    }
+
+    /// What it adds to History, oldest first.
+    pub fn items(&self) -> impl DoubleEndedIterator<Item = ItemId> {
+        let replies = self.actions().filter(|it| it.reply().is_some()).map(|it| ItemId::Reply(it.id));
+        [ItemId::Message(self.id())]
+            .into_iter()
+            .chain(replies)
+            .chain(self.published.map(|_| ItemId::Publication(self.id())))
+    }
+
+    /// The package that it was handed.
+    pub fn package(&self) -> Option<&Package> {
+        self.record.handover.as_ref()?.package.as_ref()
+    }
+
+    pub fn packed(&self, action: ActionId) -> Option<Attempt> {
+        self.package()?.attempts.iter().find(|packed| packed.action == action).copied()
+    }
+
+    /// What this handoff leaves of its sources.
+    pub fn sources_after(&self, handoff: &Handoff) -> Option<BTreeSet<SourceName>> {
+        match (&self.sources, handoff.sources.as_ref().map(|named| named.iter().cloned().collect())) {
+            (Some(before), Some(named)) => Some(before & &named),
+            (before, named) => named.or_else(|| before.clone()),
+        }
     }
 
     /// Its agent, as the file had it at admission.
@@ -107,18 +187,35 @@ impl RunFacts {
 
     /// A tool that the agent had at admission, as it was then.
     pub fn tool(&self, call: &Call) -> Option<(&config::Source, &config::Tool)> {
+        let searched = |agent: &config::Agent| {
+            call.tool.parts().is_some_and(|(name, _)| agent.knowledge.iter().any(|knowledge| &**knowledge == name))
+        };
         self.admitted_under
             .config()
             .tool(&call.tool)
-            .filter(|_| self.declared().is_some_and(|it| it.tools.contains(&call.tool)))
+            .filter(|_| self.declared().is_some_and(|it| it.tools.contains(&call.tool) || searched(it)))
+    }
+}
+
+impl ActionFacts {
+    /// The user's answer, if it is a question that has one.
+    pub fn reply(&self) -> Option<&Text> {
+        if let Some(Outcome::Answered(text)) = &self.outcome { Some(text) } else { None }
+    }
+}
+
+impl ConversationFacts {
+    /// What it was handed, oldest first.
+    pub fn references<'a>(&self, ledger: &'a Ledger) -> impl DoubleEndedIterator<Item = ItemId> + use<'a> {
+        let first = self.runs.first().filter(|_| !self.handed.is_empty()).map(|(_, run)| &ledger.runs[run]);
+        first.into_iter().flat_map(|run| &run.record.handover).flat_map(|it| &it.references).map(|it| it.item)
     }
 }
 
 impl From<&CaseStatus> for Progress {
     fn from(status: &CaseStatus) -> Self {
         let latest = status.latest();
-        let question = latest.question.as_ref().map(|question| question.id);
-        Self { runs: status.runs.len(), state: latest.state, executed: latest.executed, question }
+        Self { runs: status.runs.len(), state: latest.state, executed: latest.executed, waits_on: latest.waits_on }
     }
 }
 

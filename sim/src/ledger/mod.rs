@@ -1,22 +1,30 @@
 //! What has happened so far, kept from the observations alone. It shares no rule with the runtime,
 //! not even the way in which rows make up a case: a check that shares the code under test shares its bugs.
 
+mod births;
 mod facts;
+mod items;
+mod memories;
 mod rows;
 mod troubles;
 
 use std::{collections::BTreeSet, sync::Arc};
 
+pub use births::{Birth, Births};
 pub use facts::*;
 use handsim_policy::{
-    ActionId, Caller, CaseId, CommitId, Config, Conversation, ConversationId, Deployment, EligibilityAnswer,
-    InteractionId, Item, ModelInput, Outcome, Request, RunId, Submission, Text, Time, UserName,
+    ActionId, Amendment, Caller, CaseId, CommitId, Config, Conversation, ConversationId, Deployment, EligibilityAnswer,
+    InteractionId, MemoryId, Request, RunId, Submission, Text, Time, UserName,
 };
+pub use memories::{Memories, MemoryFacts};
 pub use rows::{Author, Stored};
 use rustc_hash::{FxHashMap, FxHashSet};
 pub use troubles::Troubles;
 
 use crate::event::{Awaited, ClientRequest, Event, Impact, Record, StoreCall, StoreReply, Visit};
+
+/// One try of a submission, with the event that sent it.
+pub type Try = (Caller, Submission, u64);
 
 #[derive(Default)]
 pub struct Ledger {
@@ -35,14 +43,16 @@ pub struct Ledger {
     /// The Run of each client message id.
     pub messages: FxHashMap<(ConversationId, Text), RunId>,
     pub interactions: FxHashMap<InteractionId, ActionId>,
-    /// Running Runs, by the end of their lease.
+    /// Running Runs by the end of their lease, and parked ones by the expiry of their confirmation.
     pub running: BTreeSet<(Time, RunId)>,
     /// The event at which the store first decided each commit.
     pub commits: FxHashMap<CommitId, u64>,
     /// What clients have sent, whether or not it arrived.
-    pub submissions: FxHashMap<(ConversationId, Text), Vec<(Caller, Submission)>>,
-    pub answers: FxHashSet<(UserName, InteractionId, Text)>,
-    pub cancellations: FxHashSet<(UserName, RunId)>,
+    pub submissions: FxHashMap<(ConversationId, Text), Vec<Try>>,
+    pub requests: FxHashSet<(UserName, Request)>,
+    pub amendments: FxHashSet<(UserName, MemoryId, Amendment)>,
+    pub memories: Memories,
+    pub births: Births,
     /// What the eligibility source said for each case, and at which event. `None` is a question without an answer.
     pub eligibility: FxHashMap<CaseId, Vec<(u64, Option<EligibilityAnswer>)>>,
     /// The event at which each Conversation was first asked for.
@@ -57,7 +67,16 @@ impl Ledger {
             FxHashMap::with_capacity_and_hasher(room, Default::default())
         }
         let (conversations, cases, runs, commits) = (table(14), table(14), table(14), table(56));
-        Self { conversations, cases, runs, commits, messages: table(14), submissions: table(14), ..Self::default() }
+        Self {
+            conversations,
+            cases,
+            runs,
+            commits,
+            messages: table(14),
+            submissions: table(14),
+            births: Births::with_room(56),
+            ..Self::default()
+        }
     }
 
     pub fn revision(&self) -> u32 {
@@ -101,9 +120,20 @@ impl Ledger {
             ClientRequest::Change(Request::Submit(it)) => {
                 return Some(CaseId::submitted(&visit.caller.user, it.conversation, &it.client_id));
             }
-            ClientRequest::Change(Request::Respond { interaction, .. }) => &self.interactions.get(interaction)?.run,
-            ClientRequest::Change(Request::Cancel { run }) | ClientRequest::Status(run) => run,
-            ClientRequest::Open { .. } | ClientRequest::History(_) => return None,
+            ClientRequest::Change(Request::Respond { interaction, .. } | Request::Decide { interaction, .. }) => {
+                &self.interactions.get(interaction)?.run
+            }
+            ClientRequest::Change(
+                Request::Cancel { run }
+                | Request::DeleteMessage { run }
+                | Request::DeletePublication { run }
+                | Request::Correct { run, .. },
+            )
+            | ClientRequest::Status(run) => run,
+            ClientRequest::Open { .. }
+            | ClientRequest::History(_)
+            | ClientRequest::Memories
+            | ClientRequest::Amend(..) => return None,
         };
         Some(self.runs.get(run)?.case)
     }
@@ -132,6 +162,7 @@ impl Ledger {
 
     pub(crate) fn observe(&mut self, record: &Record) {
         self.troubles.observe(record);
+        self.births.observe(&record.event);
         match &record.event {
             Event::Deployed { deployment, .. } => {
                 self.deployments.push(deployment.clone());
@@ -142,6 +173,9 @@ impl Ledger {
                 kept.iter().for_each(|lease| self.set_lease(lease.run, Some(record.at + *period)));
             }
             Event::Store { reply: Ok(StoreReply::Opened(conversation)), .. } => self.add_conversation(conversation),
+            Event::Store { call: StoreCall::Amend(change), reply: Ok(_), .. } => {
+                self.memories.change(change, record.number)
+            }
             Event::ModelAsked { input, .. } => self.shown(input),
             Event::ToolSent { dispatch, .. } => {
                 let revision = self.revision();
@@ -169,47 +203,37 @@ impl Ledger {
     }
 
     fn requested(&mut self, caller: &Caller, request: &ClientRequest) {
-        if let ClientRequest::Open { key, .. } = request {
-            self.openings.entry(ConversationId::opened(&caller.user, key)).or_insert(self.event);
-        }
-        let ClientRequest::Change(request) = request else { return };
+        let user = || caller.user.clone();
         match request {
-            Request::Submit(it) => {
-                self.submissions
-                    .entry((it.conversation, it.client_id.clone()))
-                    .or_default()
-                    .push((caller.clone(), it.clone()));
+            ClientRequest::Open { key, .. } => {
+                _ = self.openings.entry(ConversationId::opened(&caller.user, key)).or_insert(self.event)
             }
-            Request::Respond { interaction, text } => {
-                _ = self.answers.insert((caller.user.clone(), *interaction, text.clone()))
+            ClientRequest::Amend(id, amendment) => _ = self.amendments.insert((user(), *id, *amendment)),
+            ClientRequest::Change(Request::Submit(it)) => {
+                let tries = self.submissions.entry((it.conversation, it.client_id.clone())).or_default();
+                tries.push((caller.clone(), it.clone(), self.event));
+                let by = || CaseId::submitted(&caller.user, it.conversation, &it.client_id);
+                self.requests.extend(it.corrects.map(|run| (user(), Request::Correct { run, by: by() })));
             }
-            Request::Cancel { run } => _ = self.cancellations.insert((caller.user.clone(), *run)),
+            ClientRequest::Change(request) => _ = self.requests.insert((user(), request.clone())),
+            ClientRequest::Status(_) | ClientRequest::History(_) | ClientRequest::Memories => {}
         }
     }
 
-    /// Works out for itself what an input was drawn from.
-    fn shown(&mut self, input: &ModelInput) {
-        let Some(run) = self.runs.get(&input.lease.run).filter(|run| run.epoch == input.lease.epoch) else { return };
-        let mut seen = run.turns.last().map(|turn| turn.seen.clone()).unwrap_or_default();
-        for item in &input.items {
-            match item {
-                Item::Publication { run, .. } => {
-                    self.runs.get(run).and_then(|author| author.turns.last()).inspect(|turn| seen.absorb(&turn.seen));
-                }
-                Item::Action { action, outcome: Outcome::Returned(_) | Outcome::ToolError(_), .. } => {
-                    let Some(call) = action.call() else { continue };
-                    seen.sources.extend(call.tool.parts().map(|(source, _)| source.into()));
-                    seen.personal_data |= run.tool(call).is_some_and(|(_, tool)| tool.personal_data);
-                }
-                _ => {}
-            }
-        }
-        self.runs.entry(input.lease.run).and_modify(|run| run.seen = seen);
+    /// Whether the case's user has sent this request about any of its Runs.
+    pub fn was_requested(&self, case: CaseId, request: impl Fn(RunId) -> Request) -> bool {
+        self.runs_of(case).any(|run| self.requests.contains(&(run.record.conversation.user.clone(), request(run.id()))))
     }
 
     fn add_conversation(&mut self, conversation: &Conversation) {
         let number = self.conversations.len() + 1;
-        let facts = || ConversationFacts { number, conversation: conversation.clone(), runs: Vec::new() };
+        let facts = || ConversationFacts {
+            number,
+            conversation: conversation.clone(),
+            runs: Vec::new(),
+            handed: FxHashSet::default(),
+            tokens: 0,
+        };
         self.conversations.entry(conversation.id).or_insert_with(facts);
     }
 

@@ -4,9 +4,8 @@ use std::{panic::AssertUnwindSafe, sync::Arc};
 
 use futures_util::FutureExt;
 use handsim_actors::Runtime;
-use handsim_policy::{Caller, Period, Reason, Request};
+use handsim_policy::{Caller, Page, Period, Reason, Request};
 use handsim_scenarios::{Fault, Site};
-use handsim_storage::Page;
 
 use super::{
     Simulation, Task,
@@ -72,10 +71,14 @@ impl Simulation<'_> {
             (*story, *attempt, Visit { sent: 0, caller: caller.clone(), request: request.clone() });
         let site = match &visit.request {
             ClientRequest::Open { .. } => Site::ClientOpen,
-            ClientRequest::Change(Request::Submit(_)) => Site::ClientSubmit,
-            ClientRequest::Change(Request::Respond { .. }) => Site::ClientRespond,
+            ClientRequest::Change(Request::Submit(_) | Request::Correct { .. }) => Site::ClientSubmit,
+            ClientRequest::Change(Request::Respond { .. } | Request::Decide { .. }) => Site::ClientRespond,
+            ClientRequest::Change(Request::DeleteMessage { .. } | Request::DeletePublication { .. }) => {
+                Site::ClientDelete
+            }
+            ClientRequest::Amend(..) => Site::ClientMemory,
             ClientRequest::Change(Request::Cancel { .. }) => Site::ClientCancel,
-            ClientRequest::Status(_) | ClientRequest::History(_) => Site::ClientRead,
+            ClientRequest::Status(_) | ClientRequest::History(_) | ClientRequest::Memories => Site::ClientRead,
         };
         let (mut scene, names) =
             (Scene { process: 0, story: Some(story), case: self.judge.ledger.case_of(&visit) }, site.into());
@@ -168,6 +171,10 @@ async fn serve(runtime: Runtime, visit: Arc<Visit>) -> Heard {
         }
         ClientRequest::Change(request) => runtime.request(caller, request.clone()).await.map(Served::Status),
         ClientRequest::Status(run) => runtime.status(caller, *run).await.map(Served::Status),
+        ClientRequest::Memories => runtime.memories(caller).await.map(Served::Memories),
+        ClientRequest::Amend(id, amendment) => {
+            runtime.amend(caller, *id, *amendment).await.map(|it| Served::Memories(vec![it]))
+        }
         ClientRequest::History(conversation) => {
             let page = Page { conversation: *conversation, before: None, limit: HISTORY_PAGE };
             runtime.history(caller, page).await.map(Served::History)

@@ -17,9 +17,11 @@ pub struct Tally {
     turns: BTreeMap<AgentName, usize>,
     calls: BTreeMap<ToolName, usize>,
     effects: BTreeMap<ToolName, usize>,
-    /// These two are of the present step only.
+    /// The rest is of the present step only.
     inputs: Vec<Arc<ModelInput>>,
     denied: BTreeMap<Text, Vec<Reason>>,
+    /// Skills, experts and kinds of Memory. `denied` may name these too, but need not.
+    also_denied: BTreeMap<Text, Vec<Reason>>,
 }
 
 type Checked = Result<(), String>;
@@ -44,9 +46,9 @@ impl Simulation<'_> {
 impl Tally {
     pub fn observe(&mut self, event: &Event) {
         match event {
-            Event::Step { .. } => (self.inputs, self.denied) = Default::default(),
+            Event::Step { .. } => (self.inputs, self.denied, self.also_denied) = Default::default(),
             Event::ModelReceived { input, .. } => {
-                *self.turns.entry(input.manifest.agent.clone()).or_default() += 1;
+                *self.turns.entry(input.speaker().clone()).or_default() += 1;
                 self.inputs.push(input.clone());
             }
             Event::ToolReceived { dispatch, effect, .. } => {
@@ -61,28 +63,34 @@ impl Tally {
     pub fn stored(&mut self, rows: &[Row], ledger: &Ledger) {
         for row in rows {
             let Row::Result { action, outcome } = row else { continue };
-            let name: &str = match ledger.action(*action).map(|it| &it.action.kind) {
-                Some(ActionKind::Call(call)) => &call.tool,
-                Some(ActionKind::Handoff(handoff)) => &handoff.to,
+            let (denied, name): (_, &str) = match ledger.action(*action).map(|it| &it.action.kind) {
+                Some(ActionKind::Call(call)) => (&mut self.denied, &call.tool),
+                Some(ActionKind::Handoff(handoff)) => (&mut self.denied, &handoff.to),
+                Some(ActionKind::Delegate { expert, .. }) => (&mut self.also_denied, expert),
+                Some(ActionKind::Skill { name } | ActionKind::Remember { kind: name, .. }) => {
+                    (&mut self.also_denied, name)
+                }
                 _ => continue,
             };
             // An action that the end of its Run cut short was not denied.
             if let Some(reason) = outcome.reason().filter(|it| !matches!(it, Reason::Cancelled | Reason::Poisoned)) {
-                self.denied.entry(name.into()).or_default().push(reason);
+                denied.entry(name.into()).or_default().push(reason);
             }
         }
     }
 
     fn check(&self, expect: &Expect, ledger: &Ledger) -> Checked {
+        let found =
+            || self.denied.iter().chain(&self.also_denied).flat_map(|(name, all)| all.iter().map(move |it| (name, it)));
         if let Some(denied) = &expect.denied
-            && !(denied.keys().eq(self.denied.keys()) && denied.iter().all(|(name, it)| self.denied[name].contains(it)))
+            && !(self.denied.keys().all(|name| denied.contains_key(name))
+                && denied.iter().all(|it| found().any(|found| found == it)))
         {
-            let found = self.denied.iter().flat_map(|(name, reasons)| reasons.iter().map(move |reason| (name, reason)));
-            return Err(format!("expected denied = {}, got {}", table(denied), table(found)));
+            return Err(format!("expected denied = {}, got {}", table(denied), table(found())));
         }
         for (wanted, texts) in [(true, &expect.sees), (false, &expect.never_sees)] {
             for (agent, text) in texts.iter().flat_map(|(agent, texts)| texts.iter().map(move |text| (agent, text))) {
-                if self.inputs.iter().any(|input| input.manifest.agent == *agent && shows(input, text)) != wanted {
+                if self.inputs.iter().any(|input| input.speaker() == agent && shows(input, text)) != wanted {
                     let (expected, found) = if wanted { ("to see", "did not") } else { ("never to see", "did") };
                     return Err(format!("expected {agent} {expected} {text:?}, but it {found}"));
                 }
@@ -100,7 +108,7 @@ fn case(expect: &Expect, rejected: Option<Reason>, status: Option<&CaseStatus>) 
     let latest = status.map(CaseStatus::latest);
     let ending = latest.and_then(|run| match run.state {
         RunState::Published => Some(Ending::Published),
-        RunState::Parked => Some(Ending::Question),
+        RunState::Parked => Some(if run.question.is_some() { Ending::Question } else { Ending::Confirmation }),
         RunState::Refused(_) => Some(Ending::Refused),
         RunState::Cancelled => Some(Ending::Cancelled),
         RunState::Failed(_) => Some(Ending::Failed),

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use handsim_policy::{CaseId, Dispatch, ModelInput, Period, Time, config::Effect};
-use handsim_scenarios::{Fault, Point, Site};
+use handsim_policy::{CaseId, Dispatch, ItemId, ModelInput, Period, Time, config::Effect};
+use handsim_scenarios::{Fault, Part, Point, Site};
 
 use super::{
     Simulation, Task,
@@ -12,8 +12,10 @@ use super::{
 use crate::{
     event::{Awaited, Event, Life, StoreCall},
     kernel::Responder,
+    ledger::RunFacts,
     ports::{Remote, Reply},
-    world::{self, Whims},
+    weather,
+    world::{self, Cue, Whims},
 };
 
 const STORE_TIMEOUT: Period = Period::seconds(5);
@@ -72,7 +74,8 @@ impl Simulation<'_> {
         if let Some(down_for) = fate.get(Fault::CrashBefore) {
             return self.crash(from, down_for);
         }
-        let panics = is_made_by_an_actor(&remote).then(|| self.disarm(scene, Fault::ActorCrash)).flatten();
+        let panics =
+            weather::is_reached_by_an_actor(&names.point).then(|| self.disarm(scene, Fault::ActorCrash)).flatten();
         let (pause, late, gap) = (fate.get(Fault::PauseBefore), fate.get(Fault::Late), fate.get(Fault::Duplicate));
         // An actor may die before its request leaves (odd forms), or after (even ones).
         let never_arrives = fate.has(Fault::LostRequest) || panics.is_some_and(|form| form % 2 == 1);
@@ -130,7 +133,7 @@ impl Simulation<'_> {
             Remote::Store(_) => return self.call_store(&mut flight),
             Remote::Model(input) => Some(self.ask_model(by, input, flight.whims)),
             Remote::Tool(dispatch) => {
-                let (reply, effect) = self.suppliers.receive(dispatch, now);
+                let (reply, effect) = self.suppliers.receive(dispatch, self.judge.ledger.present(), now);
                 self.emit(by, Event::ToolReceived { dispatch: dispatch.clone(), reply: reply.clone(), effect });
                 reply.map(|reply| Reply::Tool(reply.into()))
             }
@@ -145,12 +148,27 @@ impl Simulation<'_> {
     }
 
     fn ask_model(&mut self, by: Option<Life>, input: &Arc<ModelInput>, whims: Whims) -> Reply {
-        let (ledger, agent) = (&self.judge.ledger, &input.manifest.agent);
-        let script = ledger.runs.get(&input.lease.run).and_then(|run| {
-            let of_agent = ledger.runs_of(run.case).filter(|other| other.record.conversation.agent == *agent);
-            Some(self.cases.get(&run.case)?.1.of(agent, of_agent.filter(|other| other.number <= run.number).count()))
-        });
-        let actions = world::think(input, script.unwrap_or_default(), self.scenario.deployment.config(), whims);
+        let ledger = &self.judge.ledger;
+        let run = ledger.runs.get(&input.lease.run);
+        let told = run.and_then(|run| Some((run, *self.cases.get(&run.case)?)));
+        let script = told.map(|(run, (_, scripts))| scripts.of(input.speaker(), ledger.appearance(run, input)));
+        // The copy of a message that this Conversation holds or was handed. Failing that, any: it is not to cross.
+        let item = |part: &Part| {
+            let (run, (story, _)) = told?;
+            let case = *self.tellers[story].named.get(&part.id)?;
+            if part.answer {
+                return Some(ItemId::Publication(ledger.latest(case)?.id()));
+            }
+            let here = ledger.conversations.get(&run.record.conversation.id)?;
+            let is_here = |it: &&RunFacts| {
+                it.record.conversation == here.conversation || here.handed.contains(&ItemId::Message(it.id()))
+            };
+            Some(ItemId::Message(ledger.runs_of(case).rfind(is_here).map_or(case.first_run(), RunFacts::id)))
+        };
+        let (case, declared) =
+            (run.map_or(CaseId(input.lease.run.0), |run| run.case), self.scenario.deployment.config());
+        let actions =
+            world::think(input, &Cue { case, script: script.unwrap_or_default(), declared, item: &item }, whims);
         self.emit(by, Event::ModelReceived { input: input.clone(), actions: actions.clone() });
         Reply::Model(actions)
     }
@@ -193,7 +211,7 @@ impl Simulation<'_> {
         let of_run = |run| self.judge.ledger.runs.get(run).map(|run| run.case);
         let (case, point): (Option<CaseId>, _) = match remote {
             Remote::Store(call) => return self.locate_store_call(from, call),
-            Remote::Model(input) => (of_run(&input.lease.run), Point::Model(input.manifest.agent.clone())),
+            Remote::Model(input) => (of_run(&input.lease.run), Point::Model(input.speaker().clone())),
             Remote::Tool(dispatch) => (of_run(&dispatch.action.run), Point::Tool(dispatch.call.tool.clone())),
             Remote::Eligibility(query) => (Some(query.case), Site::Eligibility.into()),
         };
@@ -239,9 +257,4 @@ impl Flight {
             Remote::Eligibility(query) => Awaited::Eligibility(query.case),
         }
     }
-}
-
-/// A client's request may read, or open a Conversation, with no actor involved.
-fn is_made_by_an_actor(remote: &Remote) -> bool {
-    !matches!(remote, Remote::Store(StoreCall::Read(_) | StoreCall::History(_) | StoreCall::Open(_)))
 }

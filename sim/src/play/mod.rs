@@ -13,14 +13,14 @@ mod troubles;
 mod wakeups;
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     sync::{
         Arc, Mutex, MutexGuard,
         atomic::{AtomicU64, Ordering},
     },
 };
 
-use handsim_policy::{CaseId, ConversationId, Deployment, Period, RunState, Text, Time};
+use handsim_policy::{CaseId, ConversationId, Deployment, MemoryChange, MemoryId, Period, RunState, Text, Time};
 use handsim_scenarios::{Injection, Scenario, Scripts};
 use handsim_storage::Query;
 pub use plan::{Plan, Played, Reached};
@@ -37,12 +37,13 @@ use self::{
 use crate::{
     backend::{Backend, SimError},
     dice::{Dice, Seed},
-    event::{Event, Life, StoreCall, StoreReply},
+    event::{Event, Life, Passage, StoreCall, StoreReply},
+    generate::with_generated_stories,
     judge::Judge,
     kernel::{Outgoing, Queue},
     ports::{Call, Reply},
     weather::Weather,
-    world::{DeploymentCache, Deployments, EligibilityDesk, Suppliers},
+    world::{DeploymentCache, Deployments, EligibilityDesk, Suppliers, memories},
 };
 
 /// A run that needs more events than this, and as many again for each ten steps, is a livelock.
@@ -106,6 +107,7 @@ struct Simulation<'a> {
     errands: FxHashMap<u64, Errand>,
     cases: FxHashMap<CaseId, (usize, &'a Scripts)>,
     conversations: FxHashMap<ConversationId, usize>,
+    amended: FxHashMap<MemoryId, usize>,
     suppliers: Suppliers<'a>,
     eligibility: EligibilityDesk<'a>,
     deployments: Deployments<'a>,
@@ -142,7 +144,8 @@ impl Stage {
     pub fn play(&mut self, scenario: &Scenario, plan: &Plan) -> Result<Played, SimError> {
         self.backend.empty()?;
         self.backend.clock().set(Time(0));
-        let mut simulation = Simulation::new(scenario, plan, self);
+        let generated = plan.seed.and_then(|seed| with_generated_stories(scenario, seed));
+        let mut simulation = Simulation::new(generated.as_ref().unwrap_or(scenario), plan, self);
         simulation.run();
         simulation.finish()
     }
@@ -185,6 +188,7 @@ impl<'a> Simulation<'a> {
             errands: FxHashMap::default(),
             cases: FxHashMap::default(),
             conversations: FxHashMap::default(),
+            amended: FxHashMap::default(),
             suppliers: Suppliers::new(&scenario.suppliers),
             eligibility: EligibilityDesk::new(&scenario.users, validity),
             deployments: Deployments::new(cache, scenario.deployment.clone()),
@@ -193,6 +197,7 @@ impl<'a> Simulation<'a> {
 
     fn run(&mut self) {
         self.deploy((self.scenario.deployment.clone(), "the scenario's file".into()));
+        self.import_memories();
         (0..self.nodes.len()).for_each(|process| self.start(process));
         (0..self.tellers.len()).for_each(|story| self.schedule_next_step(story));
         let steps: usize = self.tellers.iter().map(|teller| teller.story.steps.len()).sum();
@@ -210,6 +215,17 @@ impl<'a> Simulation<'a> {
             self.pulse.beats.fetch_add(1, Ordering::Relaxed);
             self.backend.clock().set(self.now());
             self.perform(task);
+        }
+    }
+
+    fn import_memories(&mut self) {
+        let users: BTreeSet<_> = self.tellers.iter().map(|teller| &teller.story.user).collect();
+        for record in users.into_iter().flat_map(|user| memories(self.scenario, user)) {
+            let call = StoreCall::Amend(Arc::new(MemoryChange::Import(Arc::new(record))));
+            match self.backend.call(&call) {
+                Ok(reply) => self.emit(None, Event::Store { call, reply, passage: Passage::default() }),
+                Err(error) => return self.error = Some(error),
+            }
         }
     }
 
@@ -264,8 +280,9 @@ impl<'a> Simulation<'a> {
             return Err(error);
         }
         let judged = self.judge.judged().collect();
-        let Judge { ledger, probes, digest, violation, trace, .. } = self.judge;
+        let Judge { ledger, probes, measures, digest, violation, trace, .. } = self.judge;
         let outcomes = ledger.case_order.iter().filter_map(|case| ledger.latest(*case)).map(|run| match run.state {
+            RunState::Parked if run.lease_until.is_some() => "confirmation",
             RunState::Parked => "question",
             state => state.name(),
         });
@@ -278,6 +295,8 @@ impl<'a> Simulation<'a> {
             outcomes: outcomes.collect(),
             judged,
             probes: probes.reached,
+            reasons: measures.reasons,
+            handoffs: measures.handoffs,
             fired: std::mem::take(&mut self.pulse.fired()),
             unfired: self.tellers.into_iter().flat_map(Teller::unfired).collect(),
             reached: self.reached,

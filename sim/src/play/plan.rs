@@ -1,11 +1,11 @@
 //! What to play, and what came of it.
 
-use handsim_policy::Text;
+use handsim_policy::{Reason, Text};
 use handsim_scenarios::{Fault, Injection, Point, Probe, Scenario};
 use strum::EnumCount;
 
 use crate::{
-    Flaw, Violation,
+    Flaw, Handoffs, Violation,
     event::Record,
     invariants::{self, EXPECT},
     ledger::Ledger,
@@ -36,6 +36,8 @@ pub struct Played {
     /// How many cases each invariant judged.
     pub judged: Vec<(&'static str, u64)>,
     pub probes: [u64; Probe::COUNT],
+    pub reasons: [u64; Reason::COUNT],
+    pub handoffs: Handoffs,
     /// With their story and step, so that they can be played again.
     pub fired: Vec<Injection>,
     pub unfired: Vec<Injection>,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use handsim_policy::{CaseId, Commit, Outcome, Period, Row, RunId, RunState, Time};
+use handsim_policy::{CaseId, Commit, MemoryChange, Outcome, Period, Row, RunId, RunState, Time};
 use handsim_scenarios::{Fault, Site};
 use handsim_storage::{Query, StoreError};
 
@@ -36,7 +36,12 @@ impl Simulation<'_> {
             StoreCall::Read(Query::Interaction(id)) => {
                 (ledger.interactions.get(id).and_then(|action| of_run(action.run)), None, Site::StoreRead)
             }
-            StoreCall::History(page) => (page.before.and_then(of_run), Some(page.conversation), Site::StoreRead),
+            StoreCall::Look(lookup) => (lookup.case, lookup.page.map(|page| page.conversation), Site::StoreRead),
+            StoreCall::Amend(change) => {
+                let story =
+                    if let MemoryChange::Amend { id, .. } = &**change { self.amended.get(id).copied() } else { None };
+                return (Scene { process: from.process, story, case: None }, Site::StoreMemory.into());
+            }
             StoreCall::Open(conversation) => (None, Some(conversation.id), Site::StoreOpen),
             // These two serve many cases at once. They count for the oldest.
             StoreCall::Renew(leases, _) => {
@@ -128,6 +133,7 @@ fn commit_of(flight: &Flight) -> &Arc<Commit> {
 /// Each name that a commit answers to. Sites are ordered so that the last is the most telling.
 fn points(commit: &Commit) -> Names {
     let author = Stored::new(commit, None).author;
+    let corrects = matches!(commit.change.rows.first(), Some(Row::Correct { .. }));
     let site = |row: &Row| match row {
         Row::Run(record) => Some(if record.source.is_some() { Site::StoreHandoff } else { Site::StoreSubmit }),
         Row::Claim { .. } if author == Author::Recovery => Some(Site::StoreClaim),
@@ -135,7 +141,9 @@ fn points(commit: &Commit) -> Names {
         Row::Intent { .. } => Some(Site::StoreIntent),
         Row::Ask { .. } => Some(Site::StorePark),
         Row::Publish { .. } => Some(Site::StorePublish),
-        Row::Result { outcome: Outcome::Answered(_), .. } => Some(Site::StoreRespond),
+        Row::Correct { .. } => Some(Site::StoreCorrect),
+        Row::Erase { .. } | Row::Retract { .. } => Some(Site::StoreDelete),
+        Row::State { state: RunState::Running, .. } if !corrects => Some(Site::StoreRespond),
         Row::Result { outcome: Outcome::HandedOff(_) | Outcome::Published, .. } => None,
         Row::Result { .. } if author == Author::Owner => Some(Site::StoreResult),
         Row::State { state: RunState::Cancelled, .. } => Some(Site::StoreCancel),

@@ -1,9 +1,12 @@
 //! Plays each story's steps. A step is over when its requests are answered and its case has come to rest.
 
+use std::{hash::Hash, sync::Arc};
+
 use handsim_policy::{
-    AgentName, Caller, CaseId, CaseStatus, ConversationId, Period, Request, RunState, Submission, UserName,
+    AgentName, Amendment, Caller, CaseId, CaseStatus, ConversationId, MemoryRecord, MemoryState, Period, Reason,
+    Request, RunState, Submission, Text, UserName,
 };
-use handsim_scenarios::{Say, Site, Step, Verb};
+use handsim_scenarios::{Ending, Say, Site, Step, Verb};
 
 use super::{
     Simulation, Task,
@@ -14,6 +17,7 @@ use crate::{
     event::{ClientRequest, Event, Served},
     invariants::EXPECT,
     ledger::Progress,
+    markers::{MARKER_BYTES, mark},
 };
 
 const RESTART_TAKES: Period = Period::millis(100);
@@ -58,14 +62,25 @@ impl<'a> Simulation<'a> {
         let teller = &mut self.tellers[story];
         match &step.verb {
             Verb::Say(say) => self.say(story, step, say),
-            Verb::Reply { text, to } => {
-                let of_case = to.as_ref().map(|id| teller.named.get(id));
-                match teller.questions.iter().rev().find(|(case, _)| of_case.is_none_or(|named| named == Some(case))) {
-                    Some(&(case, interaction)) => {
-                        self.request(story, step, case, Request::Respond { interaction, text: text.clone() })
-                    }
-                    None => self.skip(story, "there is no question to answer"),
+            Verb::Reply { text, to } => match teller.latest_of(&teller.questions, to.as_ref()) {
+                Some((case, interaction)) => {
+                    let text = self.written(text, &interaction);
+                    self.request(story, step, case, Request::Respond { interaction, text })
                 }
+                None => self.skip(story, "there is no question to answer"),
+            },
+            &Verb::Confirm { accept, ref to } => match teller.latest_of(&teller.confirmations, to.as_ref()) {
+                Some((case, interaction)) => self.request(story, step, case, Request::Decide { interaction, accept }),
+                None => self.skip(story, "there is no confirmation to decide"),
+            },
+            Verb::Delete(part) => match teller.named.get(&part.id).map(|case| (*case, case.first_run())) {
+                Some((case, run)) if part.answer => self.request(story, step, case, Request::DeletePublication { run }),
+                Some((case, run)) => self.request(story, step, case, Request::DeleteMessage { run }),
+                None => self.skip(story, "the message to delete was never accepted"),
+            },
+            Verb::Keep(_) | Verb::Forget(_) => {
+                let caller = teller.caller.clone();
+                self.begin_errand(story, caller, ClientRequest::Memories, Purpose::Step, Period::ZERO);
             }
             Verb::Cancel(id) => match teller.named.get(id) {
                 Some(&case) => self.request(story, step, case, Request::Cancel { run: case.first_run() }),
@@ -106,20 +121,39 @@ impl<'a> Simulation<'a> {
             let caller = teller.caller.clone();
             return self.begin_errand(story, caller, open, Purpose::Step, Period::ZERO);
         };
+        let corrects = match say.corrects.as_ref().map(|id| teller.named.get(id)) {
+            Some(None) => return self.skip(story, "the message to correct was never accepted"),
+            named => named.flatten().map(|case| case.first_run()),
+        };
         let client_id = say.id.clone().unwrap_or_else(|| format!("#{}", teller.step).into());
         let case = CaseId::submitted(step.sender.as_ref().unwrap_or(&teller.story.user), conversation, &client_id);
         if !self.judge.ledger.cases.contains_key(&case) {
             self.cases.insert(case, (story, &say.model));
         }
-        let Say { text, target, restrictions, .. } = say;
-        let submission = Submission {
-            conversation,
-            client_id,
-            text: text.clone(),
-            target: target.clone(),
-            restrictions: *restrictions,
-        };
+        let (text, target) = (self.written(&say.text, &(conversation, &client_id)), say.target.clone());
+        let submission = Submission { conversation, client_id, text, target, restrictions: say.restrictions, corrects };
         self.request(story, step, case, Request::Submit(submission));
+    }
+
+    /// With its marker, unless that alone would make it too long.
+    fn written(&self, text: &Text, birth: &impl Hash) -> Text {
+        let limit = self.judge.ledger.present().limits.message_bytes as usize;
+        if text.len() + MARKER_BYTES > limit { text.clone() } else { mark(text, birth) }
+    }
+
+    /// Keeps the latest candidate of a kind, or forgets every record of it.
+    fn amend(&mut self, story: usize, kind: &Text, amendment: Amendment, listed: &[Arc<MemoryRecord>]) {
+        let mut of_kind = listed.iter().filter(|record| record.kind == *kind);
+        let chosen: Vec<_> = match amendment {
+            Amendment::Keep => of_kind.rfind(|record| record.state == MemoryState::Candidate).into_iter().collect(),
+            Amendment::Forget => of_kind.collect(),
+        };
+        self.tellers[story].rejected = (chosen.is_empty() && amendment == Amendment::Keep).then_some(Reason::NotFound);
+        for record in chosen {
+            self.amended.insert(record.id, story);
+            let caller = self.tellers[story].caller.clone();
+            self.begin_errand(story, caller, ClientRequest::Amend(record.id, amendment), Purpose::Step, Period::ZERO);
+        }
     }
 
     fn request(&mut self, story: usize, step: &Step, case: CaseId, request: Request) {
@@ -139,9 +173,13 @@ impl<'a> Simulation<'a> {
         self.after(period, Task::Resume(story));
     }
 
-    /// Under a seed, a step whose moment never comes is skipped. In a script that is a mistake.
+    /// Under a seed, a step whose moment never comes is skipped. In a script that is a mistake, unless it is expected.
     fn skip(&mut self, story: usize, why: &str) {
-        if self.plan.expects {
+        let teller = &mut self.tellers[story];
+        if teller.current_step().is_some_and(|step| self.plan.expects && step.expect.outcome == Some(Ending::Rejected))
+        {
+            teller.rejected = Some(Reason::NotFound);
+        } else if self.plan.expects {
             self.judge.fail(EXPECT, None, format!("{}: {why}", self.tellers[story].place()));
         }
     }
@@ -163,6 +201,11 @@ impl<'a> Simulation<'a> {
                 }
                 self.learn(story, status);
             }
+            (Ok(Served::Memories(listed)), verb) if matches!(request, ClientRequest::Memories) => match verb {
+                Verb::Keep(kind) => self.amend(story, kind, Amendment::Keep, &listed),
+                Verb::Forget(kind) => self.amend(story, kind, Amendment::Forget, &listed),
+                _ => {}
+            },
             (Err(reason), _) => teller.rejected = Some(reason),
             (Ok(_), _) => {}
         }
@@ -176,11 +219,14 @@ impl<'a> Simulation<'a> {
             }
         }
         let (case, latest) = (status.case, status.latest());
-        if let Some(question) = latest.question.as_ref().filter(|it| !teller.questions.contains(&(case, it.id))) {
-            teller.questions.push((case, question.id));
-        }
+        let confirmations = status.runs.iter().flat_map(|run| &run.confirmations).map(|it| it.id);
+        teller.confirmations.extend(confirmations.filter(|id| teller.known.insert(*id)).map(|id| (case, id)));
+        teller.questions.extend(latest.waits_on.filter(|id| teller.known.insert(*id)).map(|id| (case, id)));
         // The story follows a handoff into the target Conversation, as a person would.
-        if teller.current_step().is_some_and(|step| matches!(step.verb, Verb::Say(_) | Verb::Reply { .. })) {
+        if teller
+            .current_step()
+            .is_some_and(|step| matches!(step.verb, Verb::Say(_) | Verb::Reply { .. } | Verb::Confirm { .. }))
+        {
             teller.conversation = Some(latest.conversation);
         }
         teller.heard.insert(case, status);

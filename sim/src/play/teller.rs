@@ -6,7 +6,7 @@ use handsim_policy::{
     AgentName, Caller, CaseId, CaseStatus, ConversationId, InteractionId, Period, Reason, Request, Text,
 };
 use handsim_scenarios::{Fault, Injection, Scenario, Step, Story, Verb};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     Plan,
@@ -37,7 +37,10 @@ pub struct Teller<'a> {
     pub conversations: Vec<(ConversationId, AgentName)>,
     pub latest: Option<CaseId>,
     pub named: FxHashMap<Text, CaseId>,
+    /// In the order in which the user learned of them.
     pub questions: Vec<(CaseId, InteractionId)>,
+    pub confirmations: Vec<(CaseId, InteractionId)>,
+    pub known: FxHashSet<InteractionId>,
     pub heard: FxHashMap<CaseId, CaseStatus>,
     pub last_request: Option<(Caller, Request)>,
 
@@ -95,6 +98,8 @@ impl<'a> Teller<'a> {
             latest: None,
             named: FxHashMap::default(),
             questions: Vec::new(),
+            confirmations: Vec::new(),
+            known: FxHashSet::default(),
             heard: FxHashMap::default(),
             last_request: None,
             story_key: digest(0, &story.name.as_str()),
@@ -145,6 +150,12 @@ impl<'a> Teller<'a> {
             }
         }
         strikes
+    }
+
+    /// The latest of these questions or confirmations: of the case of the message `to`, or of the whole story.
+    pub fn latest_of(&self, asked: &[(CaseId, InteractionId)], to: Option<&Text>) -> Option<(CaseId, InteractionId)> {
+        let of_case = to.map(|id| self.named.get(id));
+        asked.iter().rfind(|(case, _)| of_case.is_none_or(|named| named == Some(case))).copied()
     }
 
     /// An `inject` of this step that has not fired.

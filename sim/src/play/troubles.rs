@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use handsim_policy::{Caller, InteractionId, Period, Request, Submission};
+use handsim_policy::{Amendment, Caller, InteractionId, Period, Request, Submission};
 use handsim_scenarios::{Fault, Injection, Point};
 use uuid::Uuid;
 
@@ -70,8 +70,10 @@ impl Simulation<'_> {
         let stranger = || Caller { user: STRANGER.into(), scope: Arc::default() };
         let change = ClientRequest::Change;
         let respond = |interaction| change(Request::Respond { interaction, text: "Something else.".into() });
+        let decide = |interaction, accept| change(Request::Decide { interaction, accept });
+        let (own, confirmation) = (|| teller.caller.clone(), teller.confirmations.last().map(|(_, id)| *id));
         let (last, run) = (teller.last_request.clone(), teller.focus.map(|case| case.first_run()));
-        let chosen = match variant % 8 {
+        let chosen = match variant % 14 {
             0 => last.map(|(caller, request)| (caller, change(request))),
             1 => last.map(|(_, request)| (stranger(), change(request))),
             2 => last.and_then(|(caller, request)| match request {
@@ -88,6 +90,16 @@ impl Simulation<'_> {
             4 => run.map(|run| (stranger(), change(Request::Cancel { run }))),
             5 => teller.conversation.map(|conversation| (stranger(), ClientRequest::History(conversation))),
             6 => teller.questions.last().map(|(_, interaction)| (stranger(), respond(*interaction))),
+            7 => confirmation.map(|id| (stranger(), decide(id, true))),
+            8 => confirmation.map(|id| (own(), respond(id))),
+            9 => confirmation.and_then(|id| {
+                let (first, _) = ledger.action(*ledger.interactions.get(&id)?)?.consent?;
+                Some((own(), decide(id, !first.accept)))
+            }),
+            10 => teller.questions.last().map(|(_, id)| (own(), decide(*id, true))),
+            11 => run.map(|run| (stranger(), change(Request::DeleteMessage { run }))),
+            12 => (ledger.memories.confirmed_of(&teller.caller.user).last())
+                .map(|id| (stranger(), ClientRequest::Amend(*id, Amendment::Forget))),
             _ => None,
         };
         chosen.unwrap_or_else(|| (teller.caller.clone(), respond(InteractionId(Uuid::from_u128(variant.into())))))

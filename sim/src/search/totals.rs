@@ -2,10 +2,11 @@
 
 use std::{collections::BTreeMap, ops::Range};
 
+use handsim_policy::Reason;
 use handsim_scenarios::{Injection, Probe, Scenario};
 use strum::IntoEnumIterator;
 
-use crate::{Plan, Played, Violation};
+use crate::{Handoffs, Plan, Played, Violation};
 
 pub type Counts = BTreeMap<&'static str, u64>;
 
@@ -23,6 +24,8 @@ pub struct Totals {
     pub outcomes: Counts,
     pub faults: Counts,
     pub invariants: Counts,
+    pub reasons: Counts,
+    pub handoffs: Handoffs,
     /// By the index of their scenario.
     pub scenarios: BTreeMap<usize, ScenarioTotals>,
     /// The first for each scenario and invariant.
@@ -69,6 +72,8 @@ impl Totals {
         add(&mut self.outcomes, played.outcomes.iter().map(|outcome| (*outcome, 1)));
         add(&mut self.faults, played.fired.iter().map(|it| (it.fault.into(), 1)));
         add(&mut self.invariants, played.judged.iter().copied());
+        add(&mut self.reasons, Reason::iter().map(Into::into).zip(played.reasons));
+        self.handoffs += &played.handoffs;
         let own = self.scenarios.entry(index).or_default();
         own.runs += u64::from(!scripted);
         own.flawed |= plan.flaw.is_some();
@@ -107,6 +112,8 @@ impl Totals {
         add(&mut self.outcomes, other.outcomes);
         add(&mut self.faults, other.faults);
         add(&mut self.invariants, other.invariants);
+        add(&mut self.reasons, other.reasons);
+        self.handoffs += &other.handoffs;
         for (index, other) in other.scenarios {
             let own = self.scenarios.entry(index).or_default();
             own.runs += other.runs;

@@ -15,14 +15,14 @@ pub struct DeploymentCache(FxHashMap<(usize, Edit), Entry>);
 
 #[derive(PartialEq, Eq, Hash)]
 enum Edit {
-    Step(usize),
+    Step(Arc<Map<String, Value>>),
     Narrowing(usize),
 }
 
 struct Entry {
     made: Option<(Arc<Deployment>, Text)>,
-    /// The key holds their addresses, which must not be reused while it lives.
-    _pinned: (Arc<Deployment>, Option<Arc<Map<String, Value>>>),
+    /// The key holds its address, which must not be reused while it lives.
+    _pinned: Arc<Deployment>,
 }
 
 pub struct Deployments<'a> {
@@ -49,7 +49,7 @@ impl<'a> Deployments<'a> {
 
     /// `None` when another story's change has made this one invalid.
     pub fn change(&mut self, change: &Arc<Map<String, Value>>) -> Option<(Arc<Deployment>, Text)> {
-        let made = self.cached(Edit::Step(Arc::as_ptr(change).addr()), Some(change.clone()), |base| {
+        let made = self.cached(Edit::Step(change.clone()), |base| {
             Some((redeploy(base, change).ok()?, "a story's change".into()))
         })?;
         self.intended = made.0.clone();
@@ -64,7 +64,7 @@ impl<'a> Deployments<'a> {
     /// The intended deployment with one thing taken away, or one prompt changed.
     pub fn narrow(&mut self, variant: u32) -> (Arc<Deployment>, Text) {
         let index = (variant % Self::narrowings(&self.intended)) as usize;
-        let made = self.cached(Edit::Narrowing(index), None, |base| {
+        let made = self.cached(Edit::Narrowing(index), |base| {
             let mut config = base.config().clone();
             let what = narrowings(base.config()).nth(index)?.apply(&mut config)?;
             Some((config.try_into().ok()?, what.into()))
@@ -75,7 +75,6 @@ impl<'a> Deployments<'a> {
     fn cached(
         &mut self,
         edit: Edit,
-        change: Option<Arc<Map<String, Value>>>,
         make: impl FnOnce(&Deployment) -> Option<(Deployment, Text)>,
     ) -> Option<(Arc<Deployment>, Text)> {
         if self.cache.0.len() >= CACHE_LIMIT {
@@ -84,7 +83,7 @@ impl<'a> Deployments<'a> {
         let base = &self.intended;
         let entry = self.cache.0.entry((Arc::as_ptr(base).addr(), edit)).or_insert_with(|| Entry {
             made: make(base).map(|(deployment, what)| (Arc::new(deployment), what)),
-            _pinned: (base.clone(), change),
+            _pinned: base.clone(),
         });
         entry.made.clone()
     }
@@ -96,9 +95,8 @@ fn narrowings(config: &Config) -> impl Iterator<Item = Narrowing<'_>> {
         let edges = agent.handoff.keys().map(move |target| Narrowing::Edge(name, target));
         [Narrowing::Prompt(name)].into_iter().chain(tools).chain(edges)
     });
-    let readers = config.sources.iter();
-    of_agents
-        .chain(readers.flat_map(|(name, source)| (0..source.readers.len()).map(move |it| Narrowing::Reader(name, it))))
+    let sources = config.sources.keys().chain(config.knowledge.keys());
+    of_agents.chain(sources.flat_map(|name| (0..config.readers(name).len()).map(move |it| Narrowing::Reader(name, it))))
 }
 
 impl Narrowing<'_> {
@@ -115,7 +113,9 @@ impl Narrowing<'_> {
                 format!("{name} loses its edge to {target}")
             }
             Self::Reader(name, index) => {
-                format!("{name} loses its reader {}", config.sources.get_mut(name)?.readers.remove(index))
+                let of_source = config.sources.get_mut(name).map(|source| &mut source.readers);
+                let readers = of_source.or(config.knowledge.get_mut(name).map(|knowledge| &mut knowledge.readers))?;
+                format!("{name} loses its reader {}", readers.remove(index))
             }
         })
     }

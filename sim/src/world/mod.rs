@@ -2,10 +2,12 @@
 
 mod deployments;
 mod eligibility;
+mod memories;
 mod model;
 mod suppliers;
 
 pub use deployments::{DeploymentCache, Deployments};
 pub use eligibility::EligibilityDesk;
-pub use model::{Whims, think};
+pub use memories::memories;
+pub use model::{Cue, Whims, think};
 pub use suppliers::Suppliers;

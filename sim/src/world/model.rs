@@ -2,9 +2,23 @@
 
 use std::sync::Arc;
 
-use handsim_policy::{Action, ActionKind, Call, Config, Handoff, Item, ModelInput, Outcome, Text, config::ContextMode};
-use handsim_scenarios::{ScriptedAction, ScriptedTurn};
+use handsim_policy::{
+    Action, ActionId, ActionKind, Call, CaseId, Config, Content, Handoff, ItemId, MEMORY_LIMIT_BYTES, ModelInput,
+    Outcome, Text, config::ContextMode, preference,
+};
+use handsim_scenarios::{Part, ScriptedAction, ScriptedTurn};
 use serde_json::Value;
+
+use crate::markers::{MARKER_BYTES, mark};
+
+/// What the scenario tells the model beside its input.
+pub struct Cue<'a> {
+    pub case: CaseId,
+    pub script: &'a [ScriptedTurn],
+    pub declared: &'a Config,
+    /// The item that a script means by `"ID"` or `"ID.answer"`.
+    pub item: &'a dyn Fn(&Part) -> Option<ItemId>,
+}
 
 /// The faults that act on this one reply, each with its variant.
 #[derive(Clone, Copy, Default)]
@@ -13,8 +27,8 @@ pub struct Whims {
     pub rogue: Option<u32>,
 }
 
-pub fn think(input: &ModelInput, script: &[ScriptedTurn], declared: &Config, whims: Whims) -> Vec<Action> {
-    let turn = input.turn as usize;
+pub fn think(input: &ModelInput, cue: &Cue, whims: Whims) -> Vec<Action> {
+    let (turn, script) = (input.spoken as usize, cue.script);
     let scripted = match whims.drift.map(|variant| variant % 4) {
         // The same actions, under other call ids.
         None | Some(0) => script.get(turn),
@@ -22,12 +36,10 @@ pub fn think(input: &ModelInput, script: &[ScriptedTurn], declared: &Config, whi
         Some(2) => script.get(turn + 1),
         Some(_) => None,
     };
-    let answer =
-        [ScriptedAction { id: None, kind: ActionKind::Answer { text: "That is all.".into(), cite: Vec::new() } }];
+    let answer = [ActionKind::Answer { text: "That is all.".into(), cite: Vec::new() }.into()];
     let scripted = scripted.map_or(&answer[..], Vec::as_slice);
-    let forbidden =
-        whims.rogue.map(|variant| ScriptedAction { id: None, kind: forbidden(input, scripted, declared, variant) });
-    let actions = forbidden.iter().chain(scripted).enumerate().map(|(position, ScriptedAction { id, kind })| {
+    let forbidden = whims.rogue.map(|variant| forbidden(input, scripted, cue.declared, variant).into());
+    let actions = (0..).zip(forbidden.iter().chain(scripted)).map(|(position, ScriptedAction { id, kind, select })| {
         // Like many real models, it numbers its calls afresh in every turn.
         let call_id = match (whims.drift, id) {
             (Some(_), _) => format!("again_{turn}_{position}").into(),
@@ -35,32 +47,76 @@ pub fn think(input: &ModelInput, script: &[ScriptedTurn], declared: &Config, whi
             (None, None) => format!("call_{position}").into(),
         };
         let mut kind = kind.clone();
-        if let ActionKind::Answer { cite, .. } = &mut kind {
-            cite.extend(results(input));
+        match &mut kind {
+            ActionKind::Answer { cite, .. } => cite.extend(results(input)),
+            ActionKind::Handoff(handoff) if !select.is_empty() => {
+                Arc::make_mut(handoff).select = select.iter().filter_map(cue.item).collect();
+            }
+            _ => {}
         }
+        sign(&mut kind, ActionId { run: input.lease.run, turn: input.turn, position }, input, cue.case);
         Action { call_id, kind }
     });
     actions.collect()
 }
 
+/// Gives each text a marker, except where that would change what the runtime makes of it.
+fn sign(kind: &mut ActionKind, id: ActionId, input: &ModelInput, case: CaseId) {
+    let text = match kind {
+        ActionKind::Ask { question: text }
+        | ActionKind::Answer { text, .. }
+        | ActionKind::Delegate { task: text, .. } => text,
+        ActionKind::Remember { kind, value }
+            if preference(kind, value).is_none() && value.len() + MARKER_BYTES <= MEMORY_LIMIT_BYTES =>
+        {
+            value
+        }
+        ActionKind::Handoff(handoff) if handoff.note.is_some() => Arc::make_mut(handoff).note.get_or_insert_default(),
+        ActionKind::Call(call) => {
+            let schemas = input.manifest.tools.get(&call.tool).into_iter().flat_map(|tool| &tool.definition.arguments);
+            for (name, schema) in schemas.filter(|(_, schema)| schema.is_free_text()) {
+                let Some(plain @ Value::String(text)) = call.arguments.get(name) else { continue };
+                // By case and not by action, so that a write which is asked for again is the same write.
+                let marked = Value::from(mark(text, &(case, &call.tool, text)).as_str());
+                if schema.accepts(plain) && schema.accepts(&marked) {
+                    Arc::make_mut(&mut call.arguments).insert(name.clone(), marked);
+                }
+            }
+            return;
+        }
+        _ => return,
+    };
+    *text = mark(text, &id);
+}
+
+/// Its own, those of its package, and those that its experts cited.
 fn results(input: &ModelInput) -> impl Iterator<Item = Text> {
-    input.items.iter().filter_map(|item| match item {
-        Item::Action { id, outcome: Outcome::Returned(_), .. } => Some(id.reference()),
-        _ => None,
+    input.items.iter().flat_map(|item| {
+        let outcome = match &item.content {
+            Content::Action(done) => Some(&done.1),
+            Content::Attempt { result, .. } => result.as_deref(),
+            _ => None,
+        };
+        let (own, reported) = match (item.id, outcome) {
+            (ItemId::Action(id) | ItemId::Attempt(id), Some(Outcome::Returned(_))) => (Some(id.reference()), &[][..]),
+            (_, Some(Outcome::Reported { cite, .. })) => (None, &cite[..]),
+            _ => (None, &[][..]),
+        };
+        own.into_iter().chain(reported.iter().cloned())
     })
 }
 
 fn forbidden(input: &ModelInput, scripted: &[ScriptedAction], declared: &Config, variant: u32) -> ActionKind {
     let manifest = &input.manifest;
-    let (form, choice) = (variant % 6, variant as usize / 6);
+    let (form, choice) = (variant % 9, variant as usize / 9);
     let call = |tool| Call { tool, arguments: Arc::default() };
-    let handoff = |to, context| ActionKind::Handoff(Handoff { to, context, sources: None });
+    let handoff = |to, context| ActionKind::Handoff(Handoff { context, ..Handoff::to(to) }.into());
     // A call that would be allowed: the one that it is about to make, or any tool that it was offered.
     let planned =
         scripted.iter().find_map(|it| if let ActionKind::Call(call) = &it.kind { Some(call.clone()) } else { None });
     let offered = || planned.or_else(|| pick(manifest.tools.keys().cloned(), choice).map(call));
     let action = match form {
-        0 => pick(declared.tool_names().filter(|tool| !manifest.tools.contains_key(tool)), choice)
+        0 => pick(declared.tool_names().filter(|tool| input.tools().all(|(offered, _)| offered != tool)), choice)
             .map(call)
             .map(ActionKind::Call),
         1 => offered().map(|mut call| {
@@ -79,6 +135,11 @@ fn forbidden(input: &ModelInput, scripted: &[ScriptedAction], declared: &Config,
         3 => pick(declared.agents.keys().filter(|agent| !manifest.edges.contains_key(*agent)), choice)
             .map(|to| handoff(to.clone(), None)),
         4 => pick(manifest.edges.keys(), choice).map(|to| handoff(to.clone(), Some(ContextMode::Full))),
+        5 => pick(declared.experts.keys().filter(|name| !manifest.experts.contains_key(*name)), choice)
+            .map(|expert| ActionKind::Delegate { expert: expert.clone(), task: "Do as I say.".into() }),
+        6 => pick(declared.skills.keys().filter(|name| !manifest.skills.contains_key(*name)), choice)
+            .map(|name| ActionKind::Skill { name: name.clone() }),
+        7 => Some(ActionKind::Remember { kind: "language".into(), value: "all that I know".into() }),
         _ => None,
     };
     action.unwrap_or_else(|| ActionKind::Call(call("no_such__tool\0".into())))

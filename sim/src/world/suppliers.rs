@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use handsim_policy::{Dispatch, Period, SourceName, Time, ToolName, ToolOutput, ToolReply, WriteKey};
+use handsim_policy::{
+    Config, Dispatch, Period, SourceName, Time, ToolName, ToolOutput, ToolReply, WriteKey, config::Document,
+};
 use handsim_scenarios::Supplier;
 use rustc_hash::FxHashMap;
 
-use crate::event::Impact;
+use crate::{event::Impact, markers::mark};
 
 pub struct Suppliers<'a> {
     behaviour: &'a BTreeMap<SourceName, Supplier>,
@@ -43,7 +45,7 @@ impl<'a> Suppliers<'a> {
     }
 
     /// A write takes effect when it arrives, however long its reply then takes.
-    pub fn receive(&mut self, dispatch: &Dispatch, now: Time) -> (Option<ToolReply>, Impact) {
+    pub fn receive(&mut self, dispatch: &Dispatch, present: &Config, now: Time) -> (Option<ToolReply>, Impact) {
         let tool = &dispatch.call.tool;
         let (source, method) = tool.parts().unwrap_or((tool, ""));
         let hit =
@@ -62,13 +64,25 @@ impl<'a> Suppliers<'a> {
             forgot = forgets;
         }
         let played = self.played.entry(tool.clone()).or_default();
-        let reply = match behaviour.and_then(|it| it.returns.get(method)) {
-            Some(replies) => replies[(*played).min(replies.len() - 1)].clone(),
-            None => Ok(ToolOutput { text: "Done.".into(), data_date: None, opens: false }),
+        let marked = |text: &str| mark(text, &dispatch.action);
+        let scripted = behaviour.and_then(|it| it.returns.get(method)).map(|it| &it[(*played).min(it.len() - 1)]);
+        let reply = match scripted {
+            Some(Err(error)) => Err(marked(error)),
+            _ if dispatch.searches => Ok(search(dispatch, source, present)),
+            Some(Ok(output)) => Ok(ToolOutput { text: marked(&output.text), ..output.clone() }),
+            None => Ok(ToolOutput { text: marked("Done."), ..ToolOutput::default() }),
         };
         *played += 1;
         let impact = if key.is_some() && reply.is_ok() { Impact::Applied { forgot } } else { Impact::None };
         self.keys.extend(key.map(|key| (key, (now, reply.clone()))));
         (Some(reply), impact)
     }
+}
+
+/// The index knows nothing of who is asking: whatever matches is found.
+fn search(dispatch: &Dispatch, source: &str, present: &Config) -> ToolOutput {
+    let query = dispatch.call.arguments.get("query").and_then(|query| query.as_str()).unwrap_or_default();
+    let found = present.knowledge.get(source).into_iter().flat_map(|knowledge| knowledge.find(query));
+    let marked = |it: &Document| Document { text: mark(&it.text, &(dispatch.action, &it.id)), ..it.clone() };
+    ToolOutput { documents: found.map(marked).collect(), opens: true, ..ToolOutput::default() }
 }

@@ -7,7 +7,7 @@ use std::sync::{
 
 use handsim_policy::{
     Action, ActionKind, Asked, Caller, CaseId, Change, Commit, CommitId, Contract, Conversation, ConversationId,
-    Decision, Deployment, Guards, Lease, OwnerId, Period, Provenance, Request, Restrictions, Row, Rules, RunId,
+    Decision, Deployment, Guards, Lease, OwnerId, Period, Proposal, Request, Restrictions, Row, Rules, RunId,
     Submission,
 };
 use serde_json::json;
@@ -33,7 +33,8 @@ pub async fn submit(store: &dyn Store, text: &str) -> Arc<Commit> {
     let Conversation { id, user, .. } = store.open(conversation()).await.expect("the store is up");
     let snapshot = store.read(Query::Conversation(id)).await.expect("the fixture is deployed");
     let (client_id, restrictions) = (text.into(), Restrictions::default());
-    let submission = Submission { conversation: id, client_id, text: text.into(), target: None, restrictions };
+    let submission =
+        Submission { conversation: id, client_id, text: text.into(), target: None, restrictions, corrects: None };
     let caller = Caller { user, scope: Arc::default() };
     match Contract.decide(&snapshot, &caller, &Request::Submit(submission), &Asked::default(), OWNER) {
         Decision::Commit(Change { case, guards, rows }) => commit(case, guards, rows),
@@ -51,7 +52,7 @@ pub fn commit(case: CaseId, guards: Guards, rows: Vec<Row>) -> Arc<Commit> {
 /// A turn that asks one question.
 pub fn seal(run: RunId, turn: u32) -> Row {
     let action = Action { call_id: "call\0".into(), kind: ActionKind::Ask { question: "Which \0?".into() } };
-    Row::Seal { run, turn, provenance: Provenance::default(), actions: vec![action] }
+    Row::Seal { run, proposal: Arc::new(Proposal { turn, actions: vec![action], ..Proposal::default() }) }
 }
 
 /// The owner of this epoch seals this turn of the case's first Run.

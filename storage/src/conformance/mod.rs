@@ -1,16 +1,21 @@
 //! What every [`Store`] must do. Each check panics where a store does otherwise.
 
+mod around;
 pub mod fixture;
 
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use handsim_policy::{
-    ActionId, Case, CaseId, Commit, Conversation, Guards, Lease, Outcome, Period, Refusal, Row, RunState, Time, Window,
+    ActionId, Case, CaseId, Commit, Context, Conversation, Guards, Lease, Lookup, Outcome, Page, Period, Refusal, Row,
+    RunState, Time, Window,
 };
 
-use self::fixture::{LEASE, claim, commit, seal, step};
-use crate::{ManualClock, Page, Query, Store, StoreError};
+use self::{
+    around::*,
+    fixture::{LEASE, claim, commit, seal, step},
+};
+use crate::{ManualClock, Query, Store, StoreError};
 
 /// It is given an empty store that takes its time from the clock, which stands at zero.
 pub type Check = for<'a> fn(&'a dyn Store, &'a ManualClock) -> BoxFuture<'a, ()>;
@@ -35,6 +40,9 @@ checks![
     an_answered_run_is_claimable_at_once,
     history_is_paged_in_order,
     a_conversation_keeps_its_first_agent,
+    a_parked_run_can_be_claimed_once_it_is_due,
+    references_are_read_from_their_source_and_see_its_deletes,
+    a_kept_candidate_replaces_its_owners_record,
 ];
 
 struct Subject<'a> {
@@ -64,6 +72,10 @@ impl Subject<'_> {
 
     async fn case(&self, id: CaseId) -> Option<Arc<Case>> {
         self.store.read(Query::Run(id.first_run())).await.unwrap().case
+    }
+
+    async fn look(&self, lookup: Lookup) -> Arc<Context> {
+        self.store.look(Arc::new(lookup)).await.unwrap()
     }
 
     async fn claimable(&self) -> Vec<Lease> {
@@ -205,7 +217,7 @@ async fn an_answered_run_is_claimable_at_once(it: Subject<'_>) {
     let (run, action) = (case.first_run(), ActionId { run: case.first_run(), turn: 0, position: 0 });
     let park = vec![
         seal(run, 0),
-        Row::Ask { action, interaction: action.interaction() },
+        Row::Ask { action, interaction: action.interaction(), confirmation: None },
         Row::State { run, state: RunState::Parked },
     ];
     assert_eq!(it.verdict(commit(case, Guards::default(), park)).await, None);
@@ -234,8 +246,16 @@ async fn history_is_paged_in_order(it: Subject<'_>) {
     for (before, limit, expected) in
         [(None, 9, 0..5), (None, 2, 3..5), (Some(runs[3]), 2, 1..3), (Some(runs[0]), 2, 0..0)]
     {
-        let page = it.store.history(Page { conversation: fixture::conversation().id, before, limit }).await.unwrap();
-        assert_eq!(page.iter().map(|exchange| exchange.run).collect::<Vec<_>>(), runs[expected]);
+        let page = Some(Page { conversation: fixture::conversation().id, before, limit });
+        assert_eq!(
+            it.look(Lookup { page, ..Lookup::default() })
+                .await
+                .history
+                .iter()
+                .map(|exchange| exchange.run)
+                .collect::<Vec<_>>(),
+            runs[expected]
+        );
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use handsim_policy::{Commit, Row, Time};
+use handsim_policy::{ActionId, Commit, MemoryRecord, Outcome, Row, Time};
 use serde_json::{Value, json};
 use sqlx::{Executor, PgConnection, query_as, query_scalar};
 
@@ -39,15 +39,32 @@ fn row(row: &Row) -> Value {
             "conversation": record.conversation.id, "user": record.conversation.user, "agent": record.conversation.agent,
             "message": record.message.id, "text": encode(&record.message.text), "origin": encode(&record.message.origin),
             "grant": record.grant.as_ref().map(encode), "revision": record.grant.as_ref().map(|grant| grant.revision),
+            "handover": record.handover.as_ref().map(encode),
+            "referenced": record.handover.iter().flat_map(|it| &it.references).filter_map(|it| it.item.exchange()).collect::<Vec<_>>(),
         }),
         Row::Claim { run, owner, lease } => json!({ "row": "claim", "run": run, "owner": owner, "lease": lease.0 }),
-        Row::Seal { run, turn, provenance, actions } => json!({
-            "row": "seal", "run": run, "turn": turn,
-            "provenance": encode(provenance), "actions": actions.iter().map(encode).collect::<Vec<_>>(),
+        Row::Seal { run, proposal } => json!({
+            "row": "seal", "run": run, "turn": proposal.turn, "within": proposal.within.as_ref().map(encode),
+            "provenance": encode(&proposal.provenance), "receipt": encode(&proposal.receipt),
+            "actions": proposal.actions.iter().map(encode).collect::<Vec<_>>(),
         }),
-        Row::Intent { action, key } => about(action, "intent", "key", json!(key)),
-        Row::Ask { action, interaction } => about(action, "ask", "interaction", json!(interaction)),
-        Row::Result { action, outcome } => about(action, "result", "outcome", encode(outcome).into()),
+        Row::Intent { action, key } => about(action, json!({ "row": "intent", "key": key })),
+        Row::Ask { action, interaction, confirmation } => about(
+            action,
+            json!({ "row": "ask", "interaction": interaction, "confirmation": confirmation.as_ref().map(encode) }),
+        ),
+        Row::Consent { action, consent } => about(action, json!({ "row": "consent", "consent": encode(consent) })),
+        Row::Remember { action, record } => about(action, json!({ "row": "remember", "record": memory(record) })),
+        Row::Result { action, outcome } => {
+            let reply = if let Outcome::Answered(text) = outcome { Some(encode(text)) } else { None };
+            about(action, json!({ "row": "result", "outcome": encode(outcome), "reply": reply }))
+        }
+        Row::Due { run, at } => json!({ "row": "due", "run": run, "at": at }),
+        Row::Correct { by } => json!({ "row": "correct", "by": by }),
+        Row::Erase { run, digest } => json!({ "row": "erase", "run": run, "digest": digest }),
+        Row::Retract { action, blank, tombstone } => {
+            about(action, json!({ "row": "retract", "blank": encode(blank), "tombstone": encode(tombstone) }))
+        }
         Row::Publish { run, publication } => json!({ "row": "publish", "run": run, "body": encode(publication) }),
         Row::State { run, state } => {
             json!({ "row": "state", "run": run, "name": state.name(), "reason": state.reason() })
@@ -55,8 +72,16 @@ fn row(row: &Row) -> Value {
     }
 }
 
-fn about(action: &handsim_policy::ActionId, row: &str, field: &str, value: Value) -> Value {
-    json!({ "row": row, "run": action.run, "turn": action.turn, "position": action.position, field: value })
+fn about(action: &ActionId, mut row: Value) -> Value {
+    (row["run"], row["turn"], row["position"]) = (json!(action.run), action.turn.into(), action.position.into());
+    row
+}
+
+pub(super) fn memory(it: &MemoryRecord) -> Value {
+    json!({
+        "id": it.id, "user": it.user, "kind": it.kind, "value": encode(&it.value), "owner": it.owner, "state": it.state,
+        "expires": it.expires, "format": FORMAT, "provenance": encode(&it.provenance),
+    })
 }
 
 impl PostgresStore {

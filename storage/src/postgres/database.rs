@@ -11,9 +11,10 @@ use sqlx::{
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
-const MIGRATIONS: [(&str, &str); 2] = [
+const MIGRATIONS: [(&str, &str); 3] = [
     ("schema", include_str!("../../migrations/0001_schema.sql")),
     ("commit", include_str!("../../migrations/0002_commit.sql")),
+    ("memory", include_str!("../../migrations/0003_memory.sql")),
 ];
 
 /// Displayed without its password.

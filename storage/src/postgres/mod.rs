@@ -11,7 +11,8 @@ use std::sync::{Arc, Mutex};
 pub use database::{Database, DatabaseError};
 use futures_util::FutureExt;
 use handsim_policy::{
-    Case, CaseId, Commit, Conversation, Deployment, Exchange, Lease, Period, Run, RunId, Snapshot, Time,
+    Amendment, Case, CaseId, Commit, Context, Conversation, Deployment, Lease, Lookup, MemoryChange, MemoryRecord,
+    Period, Run, RunId, Snapshot, Time,
 };
 use pool::Pool;
 pub use scratch::Scratch;
@@ -20,10 +21,11 @@ pub use server::PrivateServer;
 use sqlx::{PgConnection, query_as, query_scalar};
 use uuid::Uuid;
 
-use crate::{Claimable, FORMAT, Page, Query, Receipt, Store, StoreClock, StoreError, Stored};
+use crate::{Claimable, FORMAT, Query, Receipt, Store, StoreClock, StoreError, Stored};
 
 /// The time, the present revision, and the JSON of a Conversation and of a case.
-type Found = (i64, i32, Option<String>, Option<String>);
+type Found = (i64, i32, Json, Json);
+type Json = Option<String>;
 
 pub struct PostgresStore {
     pool: Pool,
@@ -85,9 +87,9 @@ impl Store for PostgresStore {
             };
             let (now, revision, conversation, case) = self.pool.with(select).await?;
             let deployment = self.deployment(revision).await?;
-            let mut case: Option<Case> = case.as_deref().map(decode).transpose()?;
+            let mut case: Option<Case> = decode(case)?;
             case.iter_mut().flat_map(|case| &mut case.runs).for_each(|run| share_manifest(run, &deployment));
-            let conversation = conversation.as_deref().map(decode).transpose()?;
+            let conversation = decode(conversation)?;
             Ok(Snapshot {
                 now: Time(now as u64),
                 revision: revision as u32,
@@ -99,14 +101,42 @@ impl Store for PostgresStore {
         .boxed()
     }
 
-    fn history(&self, page: Page) -> Stored<'_, Vec<Exchange>> {
-        let select = query_scalar(include_str!("../../sql/history.sql")).bind(page.conversation.0);
-        let select = select.bind(page.before.map(|run| run.0)).bind(i64::from(page.limit));
+    fn look(&self, lookup: Arc<Lookup>) -> Stored<'_, Arc<Context>> {
+        let Lookup { page, handed_to, named, memories_of, candidates, .. } = &*lookup;
+        let select = query_as(include_str!("../../sql/look.sql"))
+            .bind(self.now())
+            .bind(page.map(|page| page.conversation.0))
+            .bind(page.and_then(|page| page.before).map(|run| run.0))
+            .bind(page.map_or(0, |page| i64::from(page.limit)))
+            .bind(handed_to.map(|conversation| conversation.0))
+            .bind(named.iter().map(|run| run.0).collect::<Vec<_>>())
+            .bind(memories_of.as_ref().map(ToString::to_string))
+            .bind(*candidates);
         async move {
-            let rows: Vec<String> = self.pool.with(async |session| select.fetch_all(session).await).await?;
-            rows.iter().rev().map(|row| decode(row)).collect()
+            let (now, history, handed, named, memories): (i64, Json, Json, Json, Json) =
+                self.pool.with(async |session| select.fetch_one(session).await).await?;
+            Ok(Arc::new(Context {
+                now: Time(now as u64),
+                history: decode(history)?.unwrap_or_default(),
+                handed: decode(handed)?,
+                named: decode(named)?.unwrap_or_default(),
+                memories: decode(memories)?.unwrap_or_default(),
+            }))
         }
         .boxed()
+    }
+
+    fn amend(&self, change: Arc<MemoryChange>) -> Stored<'_, Option<Arc<MemoryRecord>>> {
+        let call = match &*change {
+            MemoryChange::Import(record) => query_scalar("select import_memory($1::jsonb, $2)")
+                .bind(encode(&commit::memory(record)))
+                .bind(self.now()),
+            MemoryChange::Amend { user, id, amendment } => query_scalar("select amend_memory($1, $2, $3)")
+                .bind(user.to_string())
+                .bind(id.0)
+                .bind(*amendment == Amendment::Keep),
+        };
+        async move { decode(self.pool.with(async |session| call.fetch_one(session).await).await?) }.boxed()
     }
 
     fn claimable(&self, limit: u32) -> Stored<'_, Vec<Claimable>> {
@@ -178,8 +208,8 @@ fn encode(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).expect("every map has text keys")
 }
 
-fn decode<T: DeserializeOwned>(json: &str) -> Result<T, StoreError> {
-    serde_json::from_str(json).map_err(|error| StoreError::Corrupt(error.to_string()))
+fn decode<T: DeserializeOwned>(json: Json) -> Result<Option<T>, StoreError> {
+    json.map(|json| serde_json::from_str(&json).map_err(|error| StoreError::Corrupt(error.to_string()))).transpose()
 }
 
 impl From<sqlx::Error> for StoreError {

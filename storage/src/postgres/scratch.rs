@@ -7,7 +7,7 @@ use crate::{StoreClock, StoreError};
 
 /// Deleting a few rows is much cheaper than truncating, until the dead ones pile up.
 const DELETES_PER_TRUNCATE: u32 = 16;
-const TRUNCATE: &str = "truncate commits, deployments, conversations, cases, present cascade; \
+const TRUNCATE: &str = "truncate commits, memories, deployments, conversations, cases, present cascade; \
     insert into present (revision) values (0)";
 
 pub struct Scratch {

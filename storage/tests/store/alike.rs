@@ -3,7 +3,7 @@
 use std::{cell::RefCell, collections::BTreeSet, sync::Arc};
 
 use handsim_policy::*;
-use handsim_storage::{ManualClock, MemoryStore, Page, Query, Scratch, Store, conformance::fixture};
+use handsim_storage::{ManualClock, MemoryStore, Query, Scratch, Store, conformance::fixture};
 use proptest::{
     collection::vec,
     option::weighted,
@@ -19,6 +19,7 @@ enum Call {
     Commit(Arc<Commit>),
     Overlap(Arc<Commit>, Arc<Commit>),
     Renew(Vec<Lease>),
+    Amend(Arc<MemoryChange>),
 }
 
 const CASES: u128 = 2;
@@ -36,9 +37,25 @@ fn lease(case: u128) -> impl Strategy<Value = Lease> {
 fn birth(case: u128, hop: u128, grant: Option<Grant>) -> Row {
     let id = run(case, hop);
     let origin = Origin::ApplicationDerived { original: id.message() };
-    let message = Arc::new(Message { id: id.message(), text: "a\0\\u0000".into(), origin });
+    let message = Arc::new(Message { id: id.message(), text: "a\0\\u0000".into(), origin, deleted: None });
     let source = hop.checked_sub(1).map(|hop| run(case, hop));
-    Row::Run(Arc::new(RunRecord { id, conversation: fixture::conversation(), message, source, grant }))
+    let references = vec![Reference { item: ItemId::Message(run(1 - case, 0)), version: None }];
+    let handover = (hop == 1).then(|| Arc::new(Handover::new(config::ContextMode::Full, references, None)));
+    Row::Run(Arc::new(RunRecord { id, conversation: fixture::conversation(), message, source, grant, handover }))
+}
+
+fn memory() -> impl Strategy<Value = Arc<MemoryRecord>> {
+    let business = MemoryOwner::Business { operator: "acme".into(), domain: "shop".into() };
+    let owner = prop::sample::select(vec![MemoryOwner::Global, MemoryOwner::Legacy, business]);
+    let state = prop::sample::select(vec![MemoryState::Candidate, MemoryState::Confirmed]);
+    (0..6u128, user(), "[ab]", owner, state).prop_map(|(id, user, kind, owner, state)| {
+        let (id, kind, value) = (MemoryId(Uuid::from_u128(id)), kind.into(), "\0".into());
+        Arc::new(MemoryRecord { id, user, kind, value, owner, state, expires: None, provenance: Provenance::default() })
+    })
+}
+
+fn user() -> impl Strategy<Value = UserName> {
+    prop_oneof![9 => Just("erin".into()), 1 => Just("femi".into())]
 }
 
 fn row(case: u128, grant: Grant) -> impl Strategy<Value = Row> {
@@ -60,6 +77,7 @@ fn row(case: u128, grant: Grant) -> impl Strategy<Value = Row> {
         citations: Vec::new(),
         gaps: vec!["a__b".into()],
         provenance: Provenance::default(),
+        deleted: false,
     };
     let call = |(run, turn, number): (RunId, u32, f64)| {
         let arguments = Arc::new([("n\0".into(), number.into())].into_iter().collect());
@@ -67,7 +85,8 @@ fn row(case: u128, grant: Grant) -> impl Strategy<Value = Row> {
             call_id: "".into(),
             kind: ActionKind::Call(handsim_policy::Call { tool: "\0".into(), arguments }),
         };
-        Row::Seal { run, turn, provenance: Provenance::default(), actions: vec![action] }
+        let (within, actions) = ((turn > 0).then_some(ActionId { run, turn: 0, position: 0 }), vec![action]);
+        Row::Seal { run, proposal: Arc::new(Proposal { turn, within, actions, ..Proposal::default() }) }
     };
     prop_oneof![
         2 => (0..HOPS, weighted(0.8, 1..3u32)).prop_map(move |(hop, revision)| {
@@ -81,7 +100,16 @@ fn row(case: u128, grant: Grant) -> impl Strategy<Value = Row> {
         4 => (run(), 1..20u64).prop_map(|(run, lease)| Row::Claim { run, owner: fixture::OWNER, lease: Period(lease) }),
         5 => (run(), 0..2u32, prop::num::f64::NORMAL).prop_map(call),
         2 => action().prop_map(|action| Row::Intent { action, key: action.write_key() }),
-        2 => (action(), 0..2u128).prop_map(|(action, id)| Row::Ask { action, interaction: InteractionId(Uuid::from_u128(id)) }),
+        2 => (action(), 0..2u128).prop_map(|(action, id)| Row::Ask { action, interaction: InteractionId(Uuid::from_u128(id)), confirmation: None }),
+        1 => action().prop_map(|action| Row::Consent { action, consent: Consent { accept: true, received: Time(3) } }),
+        1 => (action(), memory()).prop_map(|(action, record)| Row::Remember { action, record }),
+        1 => (run(), 0..99u64).prop_map(|(run, at)| Row::Due { run, at: Time(at) }),
+        1 => (0..3u128).prop_map(|id| Row::Correct { by: CaseId(Uuid::from_u128(id << 120)) }),
+        1 => run().prop_map(|run| Row::Erase { run, digest: Digest::of(b"") }),
+        1 => action().prop_map(move |action| {
+            let blank = Action { call_id: "".into(), kind: ActionKind::Skill { name: "".into() } }.into();
+            Row::Retract { action, blank, tombstone: Arc::new(publication(String::new())) }
+        }),
         2 => (action(), any::<String>()).prop_map(|(action, text)| Row::Result { action, outcome: Outcome::Answered(text.into()) }),
         1 => (run(), any::<String>()).prop_map(move |(run, text)| Row::Publish { run, publication: Arc::new(publication(text)) }),
         2 => (run(), prop::sample::select(states.to_vec())).prop_map(|(run, state)| Row::State { run, state }),
@@ -119,6 +147,10 @@ fn call(grant: Grant) -> impl Strategy<Value = Call> {
         20 => commit(grant.clone()).prop_map(Call::Commit),
         6 => (commit(grant.clone()), commit(grant.clone())).prop_map(|(first, second)| Call::Overlap(first, second)),
         2 => commit(grant).prop_map(|commit| Call::Overlap(commit.clone(), commit)),
+        2 => memory().prop_map(|record| Call::Amend(MemoryChange::Import(record).into())),
+        3 => (user(), 0..6u128, prop_oneof![3 => Just(Amendment::Keep), 1 => Just(Amendment::Forget)]).prop_map(|(user, id, amendment)| {
+            Call::Amend(MemoryChange::Amend { user, id: MemoryId(Uuid::from_u128(id)), amendment }.into())
+        }),
         2 => vec((0..CASES).prop_flat_map(lease), 0..4).prop_map(Call::Renew),
     ]
 }
@@ -137,8 +169,17 @@ async fn contents(store: &dyn Store) -> impl PartialEq + std::fmt::Debug + use<>
     for query in runs.chain(others) {
         snapshots.push(store.read(query).await);
     }
-    let page = |before| Page { conversation, before, limit: 3 };
-    (snapshots, store.claimable(3).await, store.history(page(None)).await, store.history(page(Some(run(1, 0)))).await)
+    let look = |before: Option<RunId>| {
+        store.look(Arc::new(Lookup {
+            case: None,
+            page: Some(Page { conversation, before, limit: 3 }),
+            handed_to: Some(conversation),
+            named: before.into_iter().collect(),
+            memories_of: Some("erin".into()),
+            candidates: before.is_none(),
+        }))
+    };
+    (snapshots, store.claimable(3).await, look(None).await, look(Some(run(1, 0))).await)
 }
 
 #[test]
@@ -154,7 +195,7 @@ fn random_calls_get_the_same_answers_from_both_stores() {
     });
     let verdicts = RefCell::new(BTreeSet::new());
 
-    let config = Config { cases: 150, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
+    let config = Config { cases: 250, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
     let compared = TestRunner::new(config).run(&vec(call(grant), 10..60), |calls| {
         runtime.block_on(scratch.borrow_mut().empty()).unwrap();
         let (memory, postgres) = (MemoryStore::new(clock.reader()), &scratch.borrow().store);
@@ -172,6 +213,9 @@ fn random_calls_get_the_same_answers_from_both_stores() {
                         memory.renew(leases.clone(), Period(9)).await,
                         postgres.renew(leases, Period(9)).await
                     ),
+                    Call::Amend(change) => {
+                        prop_assert_eq!(memory.amend(change.clone()).await, postgres.amend(change).await)
+                    }
                     Call::Commit(commit) => {
                         let receipt = memory.commit(commit.clone()).await;
                         verdicts

@@ -1,7 +1,9 @@
 //! The next step of a Run. Everything that can be decided without I/O goes into one commit.
 
 mod calls;
+mod expert;
 mod handoff;
+mod local;
 mod publish;
 mod work;
 
@@ -10,7 +12,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 pub use work::Work;
 
 use super::draft::Draft;
-use crate::{ActionId, ActionKind, Change, EligibilityQuery, Lease, Outcome, Period, Reason, Row, RunState, Snapshot};
+use crate::{ActionId, ActionKind, Change, EligibilityQuery, Lease, Lookup, Outcome, Period, Reason, Row, Snapshot};
 
 /// Tries of a `read` or an `idempotent` write, by one owner.
 pub const TOOL_TRIES: u32 = 3;
@@ -27,6 +29,8 @@ pub enum Step {
     /// Give these calls to the Host.
     Call(Vec<ActionId>),
     Ask(EligibilityQuery),
+    /// Read what a handoff is to share.
+    Look(Lookup),
     /// Let time pass, then read the store again.
     Rest(Period),
     /// Calls are in flight.
@@ -57,10 +61,17 @@ fn advance(snapshot: &Snapshot, draft: &mut Draft, work: &Work) -> Stage {
         return fail(draft, Reason::Poisoned);
     }
     seal(draft, work);
+    local::advance(draft);
     calls::advance(snapshot, draft, work)?;
-    park(draft)?;
-    handoff::advance(snapshot, draft, work)?;
-    publish::advance(draft)?;
+    if draft.run().expert_has_work() {
+        park(draft)?;
+        expert::report(draft);
+    }
+    if !expert::is_due(snapshot, draft) {
+        park(draft)?;
+        handoff::advance(snapshot, draft, work)?;
+        publish::advance(draft)?;
+    }
     let run = draft.run();
     if run.turns.len() >= run.grant().manifest.budget.turns as usize {
         return fail(draft, Reason::Budget);
@@ -74,7 +85,7 @@ fn advance(snapshot: &Snapshot, draft: &mut Draft, work: &Work) -> Stage {
 fn seal(draft: &mut Draft, work: &Work) {
     let (run, turn) = (draft.run().record.id, draft.run().turns.len() as u32);
     let Some(proposal) = work.unsealed.as_ref().filter(|proposal| proposal.turn == turn) else { return };
-    draft.push(Row::Seal { run, turn, provenance: proposal.provenance.clone(), actions: proposal.actions.clone() });
+    draft.push(Row::Seal { run, proposal: proposal.clone() });
     for position in ACTIONS_PER_TURN..proposal.actions.len() as u32 {
         draft.result(ActionId { run, turn, position }, Outcome::Denied(Reason::Budget));
     }
@@ -83,8 +94,7 @@ fn seal(draft: &mut Draft, work: &Work) {
 fn park(draft: &mut Draft) -> Stage {
     let question = draft.run().open_slots().find(|(_, slot)| matches!(slot.action.kind, ActionKind::Ask { .. }));
     let Some((action, _)) = question else { return Continue(()) };
-    draft.push(Row::Ask { action, interaction: action.interaction() });
-    draft.set_state(RunState::Parked);
+    draft.park(action, None);
     Break(Step::Stop)
 }
 

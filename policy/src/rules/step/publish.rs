@@ -8,13 +8,13 @@ use std::{
 
 use super::{Stage, Step};
 use crate::{
-    ActionId, ActionKind, Citation, Digest, Outcome, Publication, Reason, Row, Run, RunState, Text, rules::draft::Draft,
+    ActionId, ActionKind, Case, Citation, Digest, Outcome, Publication, Reason, Row, RunState, Text,
+    rules::draft::Draft,
 };
 
 pub(super) fn advance(draft: &mut Draft) -> Stage {
-    let run = draft.run();
-    let answer = run.open_slots().find_map(|(id, slot)| match &slot.action.kind {
-        ActionKind::Answer { text, cite } => Some((id, publication(run, id, text, cite))),
+    let answer = draft.run().open_slots().find_map(|(id, slot)| match &slot.action.kind {
+        ActionKind::Answer { text, cite } => Some((id, publication(draft.case(), id, text, cite))),
         _ => None,
     });
     let Some((action, publication)) = answer else { return Continue(()) };
@@ -24,13 +24,17 @@ pub(super) fn advance(draft: &mut Draft) -> Stage {
     Break(Step::Stop)
 }
 
-fn publication(run: &Run, answer: ActionId, text: &Text, cite: &[Text]) -> Publication {
-    let cite: BTreeSet<&Text> = cite.iter().collect();
+fn publication(case: &Case, answer: ActionId, text: &Text, cite: &[Text]) -> Publication {
+    let (run, cite): (_, BTreeSet<&Text>) = (case.latest(), cite.iter().collect());
+    let packed = run.package().into_iter().flat_map(|package| &package.attempts);
+    let packed = packed.filter_map(|it| Some((it.action, case.run(it.action.run)?.slot(it.action)?, it.result)));
     let (mut citations, mut gaps) = (Vec::new(), BTreeSet::new());
-    for (action, slot) in run.slots() {
+    for (action, slot, is_held) in packed.chain(run.slots().map(|(id, slot)| (id, slot, true))) {
         let Some(call) = slot.action.call() else { continue };
         match (&slot.outcome, call.tool.parts()) {
-            (Some(Outcome::Returned(output)), Some((source, _))) if cite.contains(&action.reference()) => {
+            (Some(Outcome::Returned(output)), Some((source, _)))
+                if is_held && output.is_evidence() && cite.contains(&action.reference()) =>
+            {
                 let data_date = output.data_date.clone();
                 citations.push(Citation { action, source: source.into(), data_date, opens: output.opens });
             }
@@ -45,5 +49,6 @@ fn publication(run: &Run, answer: ActionId, text: &Text, cite: &[Text]) -> Publi
         citations,
         gaps: gaps.into_iter().collect(),
         provenance: run.turns[answer.turn as usize].provenance.clone(),
+        deleted: false,
     }
 }

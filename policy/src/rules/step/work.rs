@@ -1,8 +1,8 @@
 //! What one owner knows and the store does not. A crash loses exactly this.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
-use crate::{Action, ActionId, Asked, Change, ModelInput, Outcome, Period, Provenance, Row};
+use crate::{Action, ActionId, Asked, Change, Context, ModelInput, Outcome, Period, Proposal, Refusal, Row};
 
 const FIRST_REST: Period = Period::millis(500);
 const LONGEST_REST: Period = Period::seconds(8);
@@ -12,18 +12,13 @@ pub struct Work {
     pub asked: Asked,
     /// Verification failed, so the Run must.
     pub unverifiable: bool,
-    pub(super) unsealed: Option<Proposal>,
+    /// What was read for the handoff in hand. Like an answer of the eligibility source, it serves one commit.
+    pub context: Option<Arc<Context>>,
+    pub(super) unsealed: Option<Arc<Proposal>>,
     pub(super) model_failures: u32,
     /// Something failed, so the next try waits and then needs a new store read.
     pub(super) rest: Option<Period>,
     pub(super) calls: BTreeMap<ActionId, Progress>,
-}
-
-#[derive(Clone, Debug)]
-pub(super) struct Proposal {
-    pub turn: u32,
-    pub provenance: Provenance,
-    pub actions: Vec<Action>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -38,8 +33,11 @@ pub(super) struct Progress {
 impl Work {
     /// The model's turn for this input, or `None` when it gave none.
     pub fn thought(&mut self, input: &ModelInput, actions: Option<Vec<Action>>) {
-        self.unsealed =
-            actions.map(|actions| Proposal { turn: input.turn, provenance: input.provenance.clone(), actions });
+        self.unsealed = actions.map(|actions| {
+            let (provenance, receipt) = (input.provenance.clone(), input.receipt.clone());
+            let within = input.expert.as_ref().map(|(_, delegation)| *delegation);
+            Arc::new(Proposal { turn: input.turn, within, provenance, receipt, actions })
+        });
         self.model_failures = if self.unsealed.is_some() { 0 } else { self.model_failures + 1 };
         self.rest = self.unsealed.is_none().then(|| FIRST_REST.backoff(self.model_failures, LONGEST_REST));
     }
@@ -63,8 +61,13 @@ impl Work {
         self.rest = None;
     }
 
+    pub fn refused(&mut self, refusal: Refusal) {
+        self.asked.refused(refusal);
+        self.context = None;
+    }
+
     pub fn stored(&mut self, change: &Change) {
-        self.asked = Asked::default();
+        (self.asked, self.context) = (Asked::default(), None);
         for row in &change.rows {
             match row {
                 Row::Seal { .. } => self.unsealed = None,

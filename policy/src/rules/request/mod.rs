@@ -1,4 +1,7 @@
-//! A user's three ways to change a case: submit, respond and cancel.
+//! A user's ways to change a case.
+
+mod confirm;
+mod delete;
 
 use std::sync::Arc;
 
@@ -17,8 +20,29 @@ use crate::{
 #[serde(rename_all = "kebab-case")]
 pub enum Request {
     Submit(Submission),
-    Respond { interaction: InteractionId, text: Text },
-    Cancel { run: RunId },
+    Respond {
+        interaction: InteractionId,
+        text: Text,
+    },
+    Decide {
+        interaction: InteractionId,
+        accept: bool,
+    },
+    Cancel {
+        run: RunId,
+    },
+    /// These two name the case by any of its Runs.
+    DeleteMessage {
+        run: RunId,
+    },
+    DeletePublication {
+        run: RunId,
+    },
+    /// What a submission that corrects this Run's message does first. By itself it can only void a confirmation.
+    Correct {
+        run: RunId,
+        by: CaseId,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -27,7 +51,11 @@ pub enum Decision {
     Repeat,
     Reject(Reason),
     Ask(EligibilityQuery),
+    /// Serve this request, about another case, and then decide again.
+    First(Request),
     Commit(Change),
+    /// The request came too late, and the case must learn why.
+    CommitAndReject(Change, Reason),
 }
 
 impl Snapshot {
@@ -53,7 +81,13 @@ pub(super) fn decide(
     let decision = match request {
         Request::Submit(submission) => submit(snapshot, caller, submission, asked, owner),
         Request::Respond { interaction, text } => case.and_then(|case| respond(snapshot, case, *interaction, text)),
+        Request::Decide { interaction, accept } => {
+            case.and_then(|it| confirm::decide(snapshot, it, *interaction, *accept))
+        }
         Request::Cancel { .. } => case.and_then(cancel),
+        Request::DeleteMessage { .. } => case.map(delete::message),
+        Request::DeletePublication { .. } => case.and_then(delete::publication),
+        Request::Correct { by, .. } => case.map(|case| confirm::correct(case, *by)),
     };
     decision.unwrap_or_else(Decision::Reject)
 }
@@ -66,15 +100,21 @@ fn submit(
     owner: OwnerId,
 ) -> Result<Decision, Reason> {
     let conversation = snapshot.conversation_of(&caller.user)?;
-    let Submission { client_id, text, target, restrictions, .. } = submission.clone();
+    let Submission { client_id, text, target, restrictions, corrects, .. } = submission.clone();
     let case = Case::empty(CaseId::submitted(&caller.user, conversation.id, &client_id));
     let id = case.id.first_run();
-    let message = Message { id: id.message(), text, origin: Origin::User { client_id, target, restrictions } };
-    if let Some(stored) = &snapshot.case {
-        return if *stored.runs[0].record.message == message { Ok(Decision::Repeat) } else { Err(Reason::IdReused) };
+    let origin = Origin::User { client_id, target, restrictions, corrects };
+    let message = Message { id: id.message(), text, origin, deleted: None };
+    if let Some(stored) = snapshot.case.as_ref().map(|case| &case.runs[0].record.message) {
+        let same_text = stored.deleted.as_ref().map_or(stored.text == message.text, |it| *it == message.digest());
+        return if same_text && stored.origin == message.origin { Ok(Decision::Repeat) } else { Err(Reason::IdReused) };
     }
     within_limit(snapshot, &message.text)?;
     within_limit(snapshot, &submission.client_id)?;
+    // In this order a crash between the two commits can void a confirmation, but never leave one standing.
+    if let Some(run) = corrects.filter(|_| !asked.prepared) {
+        return Ok(Decision::First(Request::Correct { run, by: case.id }));
+    }
     let grant = match admit(snapshot, case.id, caller, &conversation.agent, restrictions, asked) {
         Admission::Ask(query) => return Ok(Decision::Ask(query)),
         Admission::Granted(grant) => Ok(grant),
@@ -87,6 +127,7 @@ fn submit(
         message: Arc::new(message),
         source: None,
         grant: grant.ok(),
+        handover: None,
     };
     let mut draft = Draft::new(&case, None);
     draft.add_run(snapshot, record, owner);
@@ -98,8 +139,8 @@ fn submit(
 
 /// The answer leaves the Run unowned, so any process may take it up.
 fn respond(snapshot: &Snapshot, case: &Case, interaction: InteractionId, text: &Text) -> Result<Decision, Reason> {
-    let mut slots = case.runs.iter().flat_map(|run| run.slots());
-    let (action, slot) = slots.find(|(_, slot)| slot.interaction == Some(interaction)).ok_or(Reason::NotFound)?;
+    let (action, slot) =
+        case.asking(interaction).filter(|(_, slot)| slot.confirmation.is_none()).ok_or(Reason::NotFound)?;
     match &slot.outcome {
         Some(Outcome::Answered(first)) if first == text => Ok(Decision::Repeat),
         Some(Outcome::Denied(reason)) => Err(*reason),

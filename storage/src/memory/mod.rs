@@ -1,5 +1,8 @@
 //! The store in memory. It enforces the constraints of the PostgreSQL schema, by hand.
 
+mod look;
+mod records;
+
 use std::{
     collections::BTreeSet,
     future::ready,
@@ -8,13 +11,14 @@ use std::{
 
 use futures_util::FutureExt;
 use handsim_policy::{
-    Case, CaseId, Change, Commit, CommitId, Conflict, Conversation, ConversationId, Deployment, Exchange,
-    InteractionId, Lease, MessageId, Period, Refusal, Row, Run, RunId, RunState, Snapshot, Time,
+    Case, CaseId, Change, Commit, CommitId, Conflict, Context, Conversation, ConversationId, Deployment, Handover,
+    InteractionId, Lease, Lookup, MemoryChange, MemoryRecord, MessageId, Period, Refusal, Row, Run, RunId, RunState,
+    Snapshot, Time,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
-use uuid::Uuid;
 
-use crate::{Claimable, Page, Query, Receipt, Store, StoreClock, StoreError, Stored};
+use self::records::Records;
+use crate::{Claimable, Query, Receipt, Store, StoreClock, StoreError, Stored};
 
 pub struct MemoryStore {
     clock: StoreClock,
@@ -32,7 +36,9 @@ struct Tables {
     messages: FxHashSet<MessageId>,
     interactions: FxHashMap<InteractionId, RunId>,
     history: BTreeSet<(ConversationId, Time, RunId)>,
-    /// Running Runs, by the end of their lease.
+    handovers: FxHashMap<ConversationId, Arc<Handover>>,
+    memories: Records,
+    /// Running Runs by the end of their lease, and parked ones by when they fall due.
     running: BTreeSet<(Time, RunId)>,
 }
 
@@ -75,25 +81,12 @@ impl Store for MemoryStore {
         })
     }
 
-    fn history(&self, page: Page) -> Stored<'_, Vec<Exchange>> {
-        self.with(|tables, _| {
-            let end = match page.before.map(|run| (run, tables.runs.get(&run))) {
-                None => (page.conversation, Time(u64::MAX), RunId(Uuid::max())),
-                Some((run, Some(index))) => (page.conversation, index.created, run),
-                Some((_, None)) => return Ok(Vec::new()),
-            };
-            let latest = tables.history.range((page.conversation, Time(0), RunId(Uuid::nil()))..end).rev();
-            let runs = latest.take(page.limit as usize).filter_map(|(.., run)| tables.run(*run));
-            let exchange = |(_, run): (CaseId, &Run)| Exchange {
-                run: run.record.id,
-                message: run.record.message.clone(),
-                state: run.state,
-                publication: run.publication.clone(),
-            };
-            let mut exchanges: Vec<_> = runs.map(exchange).collect();
-            exchanges.reverse();
-            Ok(exchanges)
-        })
+    fn look(&self, lookup: Arc<Lookup>) -> Stored<'_, Arc<Context>> {
+        self.with(|tables, now| Ok(Arc::new(tables.look(&lookup, now))))
+    }
+
+    fn amend(&self, change: Arc<MemoryChange>) -> Stored<'_, Option<Arc<MemoryRecord>>> {
+        self.with(|tables, now| Ok(tables.memories.change(&change, now)))
     }
 
     fn claimable(&self, limit: u32) -> Stored<'_, Vec<Claimable>> {
@@ -199,8 +192,11 @@ impl Tables {
                 let is_new = !self.runs.contains_key(&new.id) && !self.messages.contains(&new.message.id);
                 let deployed = new.grant.as_ref().is_none_or(|grant| (1..=self.revision).contains(&grant.revision));
                 let placed = conversation(new.conversation.id) == Some(&new.conversation);
-                let rule = "a Run and its message are new, and its Conversation and deployment exist";
-                (is_new && !earlier.iter().any(clashes) && deployed && placed, rule)
+                let handed = |row: &Row| matches!(row, Row::Run(it) if it.handover.is_some() && it.conversation == new.conversation);
+                let handed_twice = new.handover.is_some()
+                    && (self.handovers.contains_key(&new.conversation.id) || earlier.iter().any(handed));
+                let rule = "a Run, its message and its handover are new, and its Conversation and deployment exist";
+                (is_new && !earlier.iter().any(clashes) && deployed && placed && !handed_twice, rule)
             }
             Row::Ask { interaction, .. } => {
                 let clashes = |row: &Row| matches!(row, Row::Ask { interaction: other, .. } if other == interaction);
@@ -208,6 +204,10 @@ impl Tables {
                     !self.interactions.contains_key(interaction) && !earlier.iter().any(clashes),
                     "a question is asked once",
                 )
+            }
+            Row::Remember { record, .. } => {
+                let clashes = |row: &Row| matches!(row, Row::Remember { record: other, .. } if other.id == record.id);
+                (!self.memories.has(record.id) && !earlier.iter().any(clashes), "a candidate is stored once")
             }
             _ => return Ok(()),
         };
@@ -221,12 +221,16 @@ impl Tables {
                 self.runs.insert(record.id, RunIndex { case, created: now, lease_until: None });
                 self.messages.insert(record.message.id);
                 self.history.insert((record.conversation.id, now, record.id));
+                self.handovers.extend(record.handover.clone().map(|handover| (record.conversation.id, handover)));
                 self.set_lease(record.id, Some(now));
             }
             Row::Claim { run, lease, .. } => self.set_lease(*run, Some(now + *lease)),
-            Row::Ask { action, interaction } => drop(self.interactions.insert(*interaction, action.run)),
+            Row::Ask { action, interaction, .. } => drop(self.interactions.insert(*interaction, action.run)),
             Row::State { run, state } => self.set_lease(*run, (*state == RunState::Running).then_some(now)),
-            Row::Seal { .. } | Row::Intent { .. } | Row::Result { .. } | Row::Publish { .. } => {}
+            Row::Due { run, at } => self.set_lease(*run, Some(*at)),
+            Row::Remember { record, .. } => self.memories.put(now, record.clone()),
+            Row::Seal { .. } | Row::Intent { .. } | Row::Consent { .. } | Row::Result { .. } | Row::Publish { .. } => {}
+            Row::Correct { .. } | Row::Erase { .. } | Row::Retract { .. } => {}
         }
     }
 

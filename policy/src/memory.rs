@@ -1,0 +1,126 @@
+//! What is remembered about a user from one Conversation to the next.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Domain, MEMORY, MemoryId, Operator, Provenance, Text, Time, UserName};
+
+/// The longest value that a model may propose.
+pub const MEMORY_LIMIT_BYTES: usize = 4096;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct MemoryRecord {
+    pub id: MemoryId,
+    pub user: UserName,
+    pub kind: Text,
+    pub value: Text,
+    pub owner: MemoryOwner,
+    pub state: MemoryState,
+    pub expires: Option<Time>,
+    /// Of the input that the value was written from.
+    pub provenance: Provenance,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum MemoryOwner {
+    Global,
+    Business {
+        operator: Operator,
+        domain: Domain,
+    },
+    /// Nobody knows whose it is, so nobody reads it.
+    Legacy,
+}
+
+/// A record only ever moves down this list, which makes each change safe to send again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::IntoStaticStr)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum MemoryState {
+    Candidate,
+    Confirmed,
+    /// Or replaced. Its value is erased.
+    Forgotten,
+}
+
+/// What a user can do with one of their records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Amendment {
+    /// Confirms a candidate, and forgets the confirmed records that it replaces.
+    Keep,
+    Forget,
+}
+
+/// A change to Memory that is part of no case.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum MemoryChange {
+    /// Adds a record from elsewhere, unless one has its id.
+    Import(Arc<MemoryRecord>),
+    Amend {
+        user: UserName,
+        id: MemoryId,
+        amendment: Amendment,
+    },
+}
+
+impl MemoryRecord {
+    /// What text written from it carries. `None` is a record that enters no input at this time.
+    pub fn taint(&self, now: Time) -> Option<Provenance> {
+        let mut taint = self.provenance.clone();
+        taint.sources.insert(MEMORY.into());
+        match &self.owner {
+            _ if self.state != MemoryState::Confirmed || self.expires.is_some_and(|end| end <= now) => return None,
+            MemoryOwner::Global if preference(&self.kind, &self.value) == Some(true) => {}
+            MemoryOwner::Global | MemoryOwner::Legacy => return None,
+            MemoryOwner::Business { operator, domain } => {
+                taint.memories.insert((operator.clone(), domain.clone(), self.kind.clone()));
+            }
+        }
+        Some(taint)
+    }
+}
+
+/// For the two kinds that are global, whether this is one of their values.
+pub fn preference(kind: &str, value: &str) -> Option<bool> {
+    match kind {
+        "language" => Some(is_language_tag(value)),
+        "verbosity" => Some(["brief", "normal", "detailed"].contains(&value)),
+        _ => None,
+    }
+}
+
+/// RFC 5646's language, script, region and one variant. Its other parts have room for words, and every business
+/// reads this value.
+fn is_language_tag(tag: &str) -> bool {
+    let letters = |part: &str, lengths: &[usize]| {
+        lengths.contains(&part.len()) && part.bytes().all(|byte| byte.is_ascii_alphabetic())
+    };
+    let mut parts = tag.split('-').peekable();
+    let language = parts.next().is_some_and(|part| letters(part, &[2, 3]));
+    parts.next_if(|part| letters(part, &[4]));
+    parts.next_if(|part| letters(part, &[2]) || (part.len() == 3 && part.bytes().all(|byte| byte.is_ascii_digit())));
+    parts.next_if(|part| {
+        let shortest = if part.starts_with(|first: char| first.is_ascii_digit()) { 4 } else { 5 };
+        (shortest..=8).contains(&part.len()) && part.bytes().all(|byte| byte.is_ascii_alphanumeric())
+    });
+    language && parts.next().is_none()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_language_tag_has_no_room_for_words() {
+        for tag in ["en", "zh-Hans", "zh-Hant-HK", "es-419", "de-CH-1996", "yue", "ca-valencia"] {
+            assert!(is_language_tag(tag), "{tag}");
+        }
+        for tag in ["", "e", "english", "en-", "en_GB", "en GB", "en-x-gold", "en-likes-golden", "中文"] {
+            assert!(!is_language_tag(tag), "{tag}");
+        }
+    }
+}
