@@ -13,7 +13,11 @@
 //! ```
 
 pub use handsim_actors as actors;
+#[cfg(feature = "serve")]
+pub use handsim_drill as drill;
 pub use handsim_policy as policy;
 pub use handsim_scenarios as scenarios;
+#[cfg(feature = "serve")]
+pub use handsim_server as server;
 pub use handsim_sim as sim;
 pub use handsim_storage as storage;

@@ -2,10 +2,10 @@
 
 use std::sync::{
     Arc,
-    atomic::{AtomicUsize, Ordering},
+    atomic::{AtomicBool, AtomicUsize, Ordering},
 };
 
-use handsim_policy::{Case, Change, Commit, CommitId, Context, Lookup, OwnerId, Period, Refusal, Snapshot};
+use handsim_policy::{Case, Change, Commit, CommitId, Context, Lease, Lookup, OwnerId, Period, Refusal, Snapshot};
 use handsim_storage::{Query, Receipt, StoreError, Stored};
 use ractor::ActorRef;
 
@@ -20,6 +20,7 @@ pub(crate) struct Process {
     pub ports: Ports,
     pub owner: OwnerId,
     pub runs: AtomicUsize,
+    pub stopping: AtomicBool,
     pub supervisor: ActorRef<SupervisorMessage>,
 }
 
@@ -48,7 +49,18 @@ impl Process {
     }
 
     pub fn room(&self) -> usize {
-        RUN_LIMIT.saturating_sub(self.runs.load(Ordering::Relaxed))
+        if self.is_stopping() { 0 } else { RUN_LIMIT.saturating_sub(self.runs.load(Ordering::Relaxed)) }
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        self.stopping.load(Ordering::Relaxed)
+    }
+
+    /// Lets these leases run out now. If the store does not hear of it, they run out in their own time.
+    pub async fn hand_back(&self, leases: Vec<Lease>) {
+        if !leases.is_empty() {
+            let _ = self.ports.store.renew(leases, Period::ZERO).await;
+        }
     }
 
     pub async fn read(&self, query: Query, patience: Patience) -> Result<Snapshot, StoreError> {

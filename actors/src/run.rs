@@ -131,6 +131,10 @@ impl Driver {
                     }
                     Verdict::Refused(refusal) => self.refused(refusal),
                 },
+                Step::Think if process.is_stopping() => {
+                    process.hand_back(vec![self.lease]).await;
+                    return Ok(Rested::Stopped);
+                }
                 Step::Think => {
                     self.think(&snapshot).await?;
                     Some(snapshot)

@@ -1,10 +1,10 @@
 //! The way in: what a server, or the simulator's clients, call.
 
-use std::sync::Arc;
+use std::sync::{Arc, atomic::Ordering};
 
 use handsim_policy::{
-    AgentName, Amendment, Caller, CaseId, CaseStatus, Context, Conversation, ConversationId, Exchange, Lookup,
-    MemoryChange, MemoryId, MemoryRecord, MemoryState, Page, Reason, Request, RunId, Snapshot,
+    AgentName, Amendment, Caller, CaseId, CaseStatus, Context, Conversation, ConversationId, Exchange, InteractionId,
+    Lookup, MemoryChange, MemoryId, MemoryRecord, MemoryState, Page, Period, Reason, Request, RunId, Snapshot,
 };
 use handsim_storage::{Query, StoreError};
 use ractor::Actor;
@@ -20,6 +20,7 @@ use crate::{
 /// Mailboxes are unbounded, so the limit stands in front of them.
 const REQUEST_LIMIT: usize = 4096;
 const PAGE_LIMIT: u32 = 1000;
+const STOP_POLL: Period = Period::millis(20);
 
 /// One process of the runtime. Any number may share a store, and any of them serves any request.
 /// A request that changes a case goes to its Conversation actor; one that only reads needs no actor.
@@ -78,12 +79,37 @@ impl Runtime {
         self.read(Query::Run(run)).await?.case_of(&caller.user).map(CaseStatus::from)
     }
 
-    /// A page of History, oldest first. A page holds at most 1,000 exchanges.
-    pub async fn history(&self, caller: &Caller, page: Page) -> Result<Vec<Exchange>, Reason> {
+    /// The case of the Run that asked this question or confirmation.
+    pub async fn interaction(&self, caller: &Caller, id: InteractionId) -> Result<CaseStatus, Reason> {
         let _permit = self.admit()?;
-        self.read(Query::Conversation(page.conversation)).await?.conversation_of(&caller.user)?;
+        self.read(Query::Interaction(id)).await?.case_of(&caller.user).map(CaseStatus::from)
+    }
+
+    /// How many Runs this process is driving.
+    pub fn runs(&self) -> usize {
+        self.process.runs.load(Ordering::Relaxed)
+    }
+
+    /// Takes on no more Runs, and hands each lease back at the Run's next turn. By then its calls have ended, so none
+    /// is left in doubt. Whatever has not come that far after `grace` is stopped, and handed back too.
+    pub async fn stop(&self, grace: Period) {
+        let Process { ports, stopping, .. } = &*self.process;
+        stopping.store(true, Ordering::Relaxed);
+        for _ in (0..grace.0 / STOP_POLL.0).take_while(|_| self.runs() > 0) {
+            ports.clock.sleep(STOP_POLL).await;
+        }
+        let (reply, leases) = oneshot::channel();
+        self.process.tell(SupervisorMessage::RevokeAll(reply));
+        self.process.hand_back(leases.await.unwrap_or_default()).await;
+    }
+
+    /// A page of History, oldest first. A page holds at most 1,000 exchanges.
+    pub async fn history(&self, caller: &Caller, page: Page) -> Result<(Conversation, Vec<Exchange>), Reason> {
+        let _permit = self.admit()?;
+        let conversation =
+            self.read(Query::Conversation(page.conversation)).await?.conversation_of(&caller.user)?.clone();
         let page = Some(Page { limit: page.limit.min(PAGE_LIMIT), ..page });
-        Ok(self.look(Lookup { page, ..Lookup::default() }).await?.history)
+        Ok((conversation, self.look(Lookup { page, ..Lookup::default() }).await?.history))
     }
 
     /// The caller's candidates and confirmed records, whoever owns them, oldest first.

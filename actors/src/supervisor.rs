@@ -31,6 +31,8 @@ pub(crate) enum SupervisorMessage {
     Start(Box<Start>),
     /// This ownership is over: the Run was cancelled or taken over.
     Revoke(Lease),
+    /// The process is ending. The reply has the leases that it still held.
+    RevokeAll(oneshot::Sender<Vec<Lease>>),
     Call(Box<HostCall>),
     RenewalDue,
 }
@@ -67,7 +69,7 @@ impl Actor for Supervisor {
 
     async fn pre_start(&self, myself: ActorRef<Self::Msg>, (ports, started): Self::Arguments) -> Handled<Box<Tree>> {
         let owner = OwnerId(ports.ids.fresh());
-        let process = Arc::new(Process { ports, owner, runs: 0.into(), supervisor: myself });
+        let process = Arc::new(Process { ports, owner, runs: 0.into(), stopping: false.into(), supervisor: myself });
         let _ = started.send(process.clone());
         Ok(Box::new(Tree {
             host: None,
@@ -87,6 +89,11 @@ impl Actor for Supervisor {
             SupervisorMessage::Job(conversation, job) => tree.give(conversation, job).await?,
             SupervisorMessage::Start(start) => tree.start(start).await?,
             SupervisorMessage::Revoke(lease) => tree.release(lease).into_iter().for_each(|run| run.actor.kill()),
+            SupervisorMessage::RevokeAll(reply) => {
+                let runs = std::mem::take(&mut tree.runs);
+                runs.values().for_each(|run| run.actor.kill());
+                let _ = reply.send(runs.values().map(|run| run.lease).collect());
+            }
             SupervisorMessage::Call(call) => tree.call(call).await?,
             SupervisorMessage::RenewalDue => tree.renew(),
         }

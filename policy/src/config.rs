@@ -214,6 +214,13 @@ impl Agent {
     }
 }
 
+impl DateRange {
+    /// Either end of a range is written `2026-01-31`, and in no other way.
+    pub(crate) fn date(value: &serde_json::Value) -> Option<jiff::civil::Date> {
+        jiff::civil::Date::strptime("%Y-%m-%d", value.as_str()?).ok()
+    }
+}
+
 impl Default for Budget {
     fn default() -> Self {
         Self { turns: 16, hops: 4, input_tokens: 8000 }

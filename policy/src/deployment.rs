@@ -9,7 +9,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AgentName, Config, Digest, Domain, Invalid, Operator, SourceName, Text, ToolName,
+    AgentName, Config, Digest, Domain, Invalid, Operator, Scope, SourceName, Text, ToolName,
     config::{self, Budget, ContextMode, Helper, MemoryPolicy, Receives},
     tokens,
     validate::validate,
@@ -21,6 +21,7 @@ pub struct Deployment {
     config: Config,
     digest: Digest,
     manifests: BTreeMap<AgentName, Arc<Manifest>>,
+    labels: BTreeMap<(SourceName, Text), Scope>,
 }
 
 /// The ceiling of what an agent may do. A grant holds a copy, so it needs nothing else of its deployment.
@@ -78,6 +79,10 @@ impl Deployment {
         &self.config
     }
 
+    pub fn digest(&self) -> &Digest {
+        &self.digest
+    }
+
     pub fn manifest(&self, agent: &str) -> Option<&Arc<Manifest>> {
         self.manifests.get(agent)
     }
@@ -92,6 +97,11 @@ impl Deployment {
         self.config.readers(source).contains(agent)
     }
 
+    /// Of a document, by its knowledge source and id.
+    pub fn label(&self, document: &(SourceName, Text)) -> Option<&Scope> {
+        self.labels.get(document)
+    }
+
     /// The destination's configuration and the edge to it, as a confirmation binds them.
     pub fn terms(&self, from: &AgentName, to: &AgentName) -> Option<Digest> {
         Some(Digest::of_json(&(&self.manifest(to)?.digest, self.manifest(from)?.edges.get(to)?)))
@@ -104,7 +114,9 @@ impl TryFrom<Config> for Deployment {
     fn try_from(config: Config) -> Result<Self, Invalid> {
         validate(&config)?;
         let manifests = config.agents.keys().map(|name| (name.clone(), Arc::new(Manifest::new(&config, name))));
-        Ok(Self { manifests: manifests.collect(), digest: Digest::of_json(&config), config })
+        let documents = config.knowledge.iter().flat_map(|(name, it)| it.documents.iter().map(move |it| (name, it)));
+        let labels = documents.map(|(source, it)| ((source.clone(), it.id.clone()), it.scope.clone())).collect();
+        Ok(Self { manifests: manifests.collect(), labels, digest: Digest::of_json(&config), config })
     }
 }
 

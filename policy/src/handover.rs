@@ -35,7 +35,9 @@ pub struct Reference {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Package {
     pub reason: HandoffReason,
-    /// The source's calls, after what earlier hops gathered, and their gaps and unknown outcomes.
+    /// Whether the model is shown the scope. The target's grant has it either way.
+    pub scope: bool,
+    /// The source's calls, after the results, writes and gaps of earlier hops.
     pub attempts: Vec<Attempt>,
     /// The handoff action, if its note may cross.
     pub note: Option<ActionId>,

@@ -55,6 +55,8 @@ pub enum ItemId {
     Task(ActionId),
     /// One of the speaker's own actions, with its result.
     Action(ActionId),
+    /// In place of one that is too large or no longer readable, so that the speaker does not just do it again.
+    Stub(ActionId),
 }
 
 #[derive(Clone, Debug, PartialEq, Hash, Serialize)]
@@ -70,7 +72,7 @@ pub enum Content {
         case: CaseId,
         from: AgentName,
         reason: HandoffReason,
-        scope: Arc<Scope>,
+        scope: Option<Arc<Scope>>,
     },
     Attempt {
         tool: ToolName,
@@ -79,6 +81,11 @@ pub enum Content {
         result: Option<Box<Outcome>>,
     },
     Action(Box<(Action, Outcome)>),
+    /// It holds nothing that anybody wrote: a granted tool's name or the kind of action, and why it failed if it did.
+    Stub {
+        what: Text,
+        failed: Option<Reason>,
+    },
 }
 
 /// What went into one input, and what did not.

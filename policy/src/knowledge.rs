@@ -37,7 +37,7 @@ impl Knowledge {
     /// Every document that holds a word of the query, whoever may read it. The Host screens them.
     pub fn find(&self, query: &str) -> Vec<&Document> {
         let query = query.to_lowercase();
-        let words: BTreeSet<&str> = query.split(|it: char| !it.is_alphanumeric()).filter(|it| !it.is_empty()).collect();
+        let words: BTreeSet<&str> = query.split(|it| !is_in_a_word(it)).filter(|it| !it.is_empty()).collect();
         let scored = self.documents.iter().map(|document| {
             let text = document.text.to_lowercase();
             (words.iter().filter(|word| holds(&text, word)).count(), document)
@@ -48,12 +48,17 @@ impl Knowledge {
     }
 }
 
+/// Combining marks too, which many scripts cannot spell a word without.
+fn is_in_a_word(letter: char) -> bool {
+    letter != '_' && regex_syntax::is_word_character(letter)
+}
+
 /// As a whole word, except in the scripts that put no spaces between words.
 fn holds(text: &str, word: &str) -> bool {
     let spaced = |letter: Option<char>| {
         // Thai to Myanmar, Khmer, and kana with the ideographs.
         letter.is_some_and(|it| {
-            it.is_alphanumeric()
+            is_in_a_word(it)
                 && !matches!(it, '\u{e00}'..='\u{109f}' | '\u{1780}'..='\u{17ff}' | '\u{2e80}'..='\u{9fff}' | '\u{20000}'..)
         })
     };
@@ -85,12 +90,14 @@ mod tests {
 
     #[test]
     fn words_match_whole_in_any_case_and_script() {
-        let texts = ["Coffee is free.", "A late FEE applies.", "Größe: the fee, late or not.", "逾期费用为4%。"];
+        let texts =
+            ["Coffee is free.", "A late FEE applies.", "Größe: the fee, late or not.", "逾期费用为4%。", "विलंब शुल्क"];
         let documents = texts.map(|text| Document { id: "".into(), text: text.into(), scope: Scope::default() });
         let knowledge = Knowledge { readers: Vec::new(), documents: documents.into() };
         let found = |query| knowledge.find(query).iter().map(|it| it.text.as_str()).collect::<Vec<_>>();
         assert_eq!(found("Fee? größe"), [texts[2], texts[1]]);
         assert_eq!(found("费用"), [texts[3]]);
-        assert_eq!(found(" ?! "), [""; 0]);
+        assert_eq!(found("शुल्क"), [texts[4]]);
+        assert_eq!(found(" ?! क"), [""; 0]);
     }
 }

@@ -8,6 +8,10 @@ use crate::{Domain, MEMORY, MemoryId, Operator, Provenance, Text, Time, UserName
 
 /// The longest value that a model may propose.
 pub const MEMORY_LIMIT_BYTES: usize = 4096;
+/// Of ISO 15924.
+const SCRIPTS: &str = "Adlm Arab Aran Armn Beng Bopo Brai Cans Cher Cyrl Deva Ethi Geor Grek Gujr Guru Hang Hani Hans Hant \
+    Hebr Hira Jpan Kana Khmr Knda Kore Laoo Latn Mlym Mong Mtei Mymr Nkoo Olck Orya Sinh Syrc Taml Telu Tfng Thaa Thai Tibt \
+    Vaii Yiii";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct MemoryRecord {
@@ -49,7 +53,7 @@ pub enum MemoryState {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Amendment {
-    /// Confirms a candidate, and forgets the confirmed records that it replaces.
+    /// Confirms a candidate, and forgets the confirmed records that it replaces. One that has expired is forgotten instead.
     Keep,
     Forget,
 }
@@ -93,20 +97,18 @@ pub fn preference(kind: &str, value: &str) -> Option<bool> {
     }
 }
 
-/// RFC 5646's language, script, region and one variant. Its other parts have room for words, and every business
-/// reads this value.
+/// RFC 5646's language, script, region and one variant. Every business reads this value, so the parts that have room
+/// for words are limited to the scripts of living languages and to variants that are years.
 fn is_language_tag(tag: &str) -> bool {
     let letters = |part: &str, lengths: &[usize]| {
-        lengths.contains(&part.len()) && part.bytes().all(|byte| byte.is_ascii_alphabetic())
+        lengths.contains(&part.len()) && part.bytes().all(|it| it.is_ascii_alphabetic())
     };
+    let digits = |part: &str, length| part.len() == length && part.bytes().all(|byte| byte.is_ascii_digit());
     let mut parts = tag.split('-').peekable();
     let language = parts.next().is_some_and(|part| letters(part, &[2, 3]));
-    parts.next_if(|part| letters(part, &[4]));
-    parts.next_if(|part| letters(part, &[2]) || (part.len() == 3 && part.bytes().all(|byte| byte.is_ascii_digit())));
-    parts.next_if(|part| {
-        let shortest = if part.starts_with(|first: char| first.is_ascii_digit()) { 4 } else { 5 };
-        (shortest..=8).contains(&part.len()) && part.bytes().all(|byte| byte.is_ascii_alphanumeric())
-    });
+    parts.next_if(|part| SCRIPTS.split(' ').any(|script| script.eq_ignore_ascii_case(part)));
+    parts.next_if(|part| letters(part, &[2]) || digits(part, 3));
+    parts.next_if(|part| digits(part, 4) || *part == "valencia");
     language && parts.next().is_none()
 }
 
@@ -119,7 +121,7 @@ mod tests {
         for tag in ["en", "zh-Hans", "zh-Hant-HK", "es-419", "de-CH-1996", "yue", "ca-valencia"] {
             assert!(is_language_tag(tag), "{tag}");
         }
-        for tag in ["", "e", "english", "en-", "en_GB", "en GB", "en-x-gold", "en-likes-golden", "中文"] {
+        for tag in ["", "e", "english", "en-", "en_GB", "en GB", "en-x-gold", "en-golden", "has-debt", "中文"] {
             assert!(!is_language_tag(tag), "{tag}");
         }
     }

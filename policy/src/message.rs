@@ -97,9 +97,18 @@ impl Message {
         }
     }
 
-    /// Of its text, erased or not. The id salts it.
+    /// Whether this is its text, or was until it was erased.
+    pub fn has_text(&self, text: &str) -> bool {
+        self.deleted.as_ref().map_or(self.text == text, |digest| *digest == self.digest_of(text))
+    }
+
+    /// What its tombstone is to hold.
     pub fn digest(&self) -> Digest {
-        self.deleted.clone().unwrap_or_else(|| Digest::of(&[self.id.0.as_bytes(), self.text.as_bytes()].concat()))
+        self.digest_of(&self.text)
+    }
+
+    fn digest_of(&self, text: &str) -> Digest {
+        Digest::of(&[self.id.0.as_bytes(), text.as_bytes()].concat())
     }
 }
 

@@ -14,7 +14,10 @@ pub const MEMORY: &str = "memory";
 pub struct Provenance {
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub sources: BTreeSet<SourceName>,
-    /// Of documents.
+    /// By their knowledge source and id, so that a stricter label takes effect at once.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub documents: BTreeSet<(SourceName, Text)>,
+    /// Of those documents, when they were found.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub labels: BTreeSet<Scope>,
     /// Of the Memory records that belong to a business.
@@ -25,11 +28,17 @@ pub struct Provenance {
 
 impl Provenance {
     /// Of what a user wrote.
-    pub const NONE: &Self =
-        &Self { sources: BTreeSet::new(), labels: BTreeSet::new(), memories: BTreeSet::new(), personal_data: false };
+    pub const NONE: &Self = &Self {
+        sources: BTreeSet::new(),
+        documents: BTreeSet::new(),
+        labels: BTreeSet::new(),
+        memories: BTreeSet::new(),
+        personal_data: false,
+    };
 
     pub fn absorb(&mut self, other: &Self) {
         self.sources.extend(other.sources.iter().cloned());
+        self.documents.extend(other.documents.iter().cloned());
         self.labels.extend(other.labels.iter().cloned());
         self.memories.extend(other.memories.iter().cloned());
         self.personal_data |= other.personal_data;
@@ -52,7 +61,11 @@ impl Grant {
         };
         !(provenance.personal_data && restrictions.deny_personal_data)
             && provenance.sources.iter().all(reads)
-            && provenance.labels.iter().all(|label| self.scope.covers(label))
+            && provenance
+                .labels
+                .iter()
+                .chain(provenance.documents.iter().filter_map(|it| present.label(it)))
+                .all(|label| self.scope.covers(label))
             && provenance.memories.iter().all(recalls)
     }
 

@@ -59,7 +59,7 @@ fn is_closed(schema: &Value) -> bool {
     }
 }
 
-/// A pattern that spans the whole string, leaves no room for spaces, and is short by itself or by `maxLength`.
+/// A pattern that spans the whole string, leaves no room for spaces or for scripts that need none, and is short by itself or by `maxLength`.
 fn is_code(schema: &Value) -> bool {
     let mut parser = regex_syntax::ParserBuilder::new().unicode(false).utf8(false).build();
     let Some(pattern) = schema["pattern"].as_str().and_then(|pattern| parser.parse(pattern).ok()) else { return false };
@@ -68,16 +68,17 @@ fn is_code(schema: &Value) -> bool {
     properties.look_set_prefix().contains(Look::Start)
         && properties.look_set_suffix().contains(Look::End)
         && lengths.into_iter().flatten().any(|length| length <= CODE_LIMIT_BYTES)
-        && !admits_space(&pattern)
+        && !admits_words(&pattern)
 }
 
-fn admits_space(pattern: &Hir) -> bool {
-    let holds = |start: u32, end: u32| b" \t\n\r".iter().any(|space| (start..=end).contains(&u32::from(*space)));
+fn admits_words(pattern: &Hir) -> bool {
+    let holds =
+        |start: u32, end: u32| end > 0x7f || b" \t\n\r".iter().any(|space| (start..=end).contains(&u32::from(*space)));
     match pattern.kind() {
         HirKind::Literal(literal) => String::from_utf8_lossy(&literal.0).contains(char::is_whitespace),
         HirKind::Class(Class::Bytes(class)) => class.iter().any(|it| holds(it.start().into(), it.end().into())),
         HirKind::Class(Class::Unicode(class)) => class.iter().any(|it| holds(it.start().into(), it.end().into())),
-        other => other.subs().iter().any(admits_space),
+        other => other.subs().iter().any(admits_words),
     }
 }
 
@@ -134,6 +135,7 @@ mod tests {
             (code("^a|b$"), true),
             (code("^[a-z]{1,9}( [a-z]{1,9}){0,4}$"), true),
             (code("^[^ ]{1,20}$"), true),
+            (code(r"^\S{1,20}$"), true),
             (json!({ "$schema": "http://json-schema.org/draft-04/schema#", "const": "x" }), true),
             (code("^[a-z]+$"), true),
             (code("^.{0,20}$"), true),

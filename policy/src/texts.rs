@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::{Action, ActionKind, Arguments, Content, ModelInput, Outcome, Reason, Scope};
+use crate::{Action, ActionKind, Arguments, Content, ModelInput, Outcome, Reason, Scope, ToolOutput};
 
 /// The model is anyone's, so the estimate is cautious: English takes about four bytes a token, and Chinese three.
 pub const BYTES_PER_TOKEN: u64 = 3;
@@ -41,7 +41,7 @@ impl Texts for Content {
             Self::Package { from, reason, scope, .. } => {
                 visit(from);
                 visit(reason.into());
-                scope.each_text(visit);
+                scope.iter().for_each(|scope| scope.each_text(visit));
             }
             Self::Attempt { tool, arguments, failed, result } => {
                 visit(tool);
@@ -51,6 +51,7 @@ impl Texts for Content {
                     (None, failed) => failed.iter().for_each(|reason| visit(reason.into())),
                 }
             }
+            Self::Stub { what, failed } => [what.as_str()].into_iter().chain(failed.map(Into::into)).for_each(visit),
             Self::Action(done) => {
                 done.0.each_text(visit);
                 done.1.each_text(visit);
@@ -84,17 +85,21 @@ impl Texts for Action {
 impl Texts for Outcome {
     fn each_text(&self, visit: &mut dyn FnMut(&str)) {
         match self {
-            Self::Returned(output) => {
-                [&output.text].into_iter().chain(&output.data_date).for_each(|text| visit(text));
-                output.documents.iter().flat_map(|it| [&it.id, &it.text]).for_each(|text| visit(text));
-                output.access_denied.then(|| visit(Reason::ACCESS_DENIED));
-            }
+            Self::Returned(output) => output.each_text(visit),
             Self::ToolError(text) | Self::Answered(text) => visit(text),
             Self::Reported { text, cite, .. } => [text].into_iter().chain(cite).for_each(|text| visit(text)),
             Self::Unavailable | Self::Unknown | Self::Denied(_) | Self::HandedOff(_) | Self::Published | Self::Done => {
             }
         }
         self.reason().into_iter().for_each(|reason| visit(reason.into()));
+    }
+}
+
+impl Texts for ToolOutput {
+    fn each_text(&self, visit: &mut dyn FnMut(&str)) {
+        [&self.text].into_iter().chain(&self.data_date).for_each(|text| visit(text));
+        self.documents.iter().flat_map(|it| [&it.id, &it.text]).for_each(|text| visit(text));
+        self.access_denied.then(|| visit(Reason::ACCESS_DENIED));
     }
 }
 

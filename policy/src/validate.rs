@@ -157,7 +157,7 @@ fn validate_tool(source: &config::Source, tool: &config::Tool, at: KeyPath) -> R
         schema.compile().map_err(|error| at.invalid(format!("not a JSON Schema: {error}")))?;
         let rule = format_args!(
             "this argument can carry free text. Make it an enum, a date, a number, a boolean or a code (a `^...$` \
-             pattern without spaces, at most {CODE_LIMIT_BYTES} long), or set `takes_text = true` on the source"
+             pattern of ASCII without spaces, at most {CODE_LIMIT_BYTES} long), or set `takes_text = true` on the source"
         );
         at.require(source.takes_text || !schema.is_free_text(), rule)?;
     }
@@ -167,6 +167,15 @@ fn validate_tool(source: &config::Source, tool: &config::Tool, at: KeyPath) -> R
         let range = at.key(&"date_range");
         let at = range.key(&key);
         at.known("argument", name, &tool.arguments)?;
+        let (schema, usual) = (&tool.arguments[name], "2026-01-31".into());
+        let listed =
+            schema.source()["enum"].as_array().into_iter().flatten().chain([&schema.source()["const"], &usual]);
+        let takes_dates = schema.source()["format"] == "date"
+            || listed.into_iter().any(|it| config::DateRange::date(it).is_some() && schema.accepts(it));
+        at.require(
+            takes_dates,
+            "an end of a date range is a date such as \"2026-01-31\": give it `format = \"date\"`",
+        )?;
         at.require(!tool.optional.contains(name), "both ends of a date range are required arguments")?;
     }
     Ok(())

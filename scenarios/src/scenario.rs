@@ -1,9 +1,9 @@
 //! A scenario: a deployment, the world around it, and stories.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use handsim_policy::{Config, Deployment, Invalid, KeyPath, SourceName, Text, UserName};
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
 use crate::{
@@ -148,6 +148,20 @@ fn number(stories: &mut [Story]) {
         story.origin = origin;
         story.steps.iter_mut().enumerate().for_each(|(origin, step)| step.origin = origin);
     }
+}
+
+/// The `serve` table of a deployment file, once `check` has found nothing wrong with it. `check` is also told the
+/// folder of the file that has the table, which its paths are relative to.
+pub fn load_serve<T: DeserializeOwned + Default, U>(
+    location: &Location,
+    check: impl FnOnce(T, &Path) -> Result<U, Invalid>,
+) -> Result<U, LoadError> {
+    let (files, text) = (Files::default(), location.read().map_err(|error| LoadError::new(location, error))?);
+    let document = Document::new(&files, location.clone(), text)?;
+    let mut tables: BTreeMap<String, T> = document.read(|key| key == SERVE_KEY)?;
+    let (Location::File(path) | Location::BuiltIn(path)) = document.nearest_with(&[SERVE_KEY]);
+    check(tables.remove(SERVE_KEY).unwrap_or_default(), path.parent().unwrap_or(path))
+        .map_err(|invalid| document.locate(&invalid))
 }
 
 /// The deployment with a `deploy` step's change merged in: tables merge, other values replace.

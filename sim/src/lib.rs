@@ -37,7 +37,7 @@ mod search;
 mod sweep;
 pub mod tell;
 mod weather;
-mod world;
+pub mod world;
 
 use backend::Backend;
 pub use backend::SimError;

@@ -233,7 +233,7 @@ pub fn item(item: ItemId, ledger: &Ledger) -> String {
         }),
         ItemId::Package(source) => format!("the package of {}", ledger.name(source)),
         ItemId::Note(id) => format!("the note of {}", ledger.name(id.run)),
-        ItemId::Attempt(id) | ItemId::Task(id) | ItemId::Action(id) => {
+        ItemId::Attempt(id) | ItemId::Task(id) | ItemId::Action(id) | ItemId::Stub(id) => {
             format!("{} in {}", sealed(id, ledger), ledger.name(id.run))
         }
     }

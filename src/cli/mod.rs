@@ -1,11 +1,15 @@
 //! The command line: one file for each subcommand, and the exit statuses.
 
+mod attention;
+mod database;
+mod deploy;
 mod list;
 mod logs;
 mod options;
 mod replay;
 mod run;
 mod search;
+mod serve;
 mod summary;
 mod sweep;
 
@@ -24,6 +28,7 @@ Examples:
   handsim run --store both --seeds 20          compare memory with PostgreSQL
   handsim run --flaw no-fencing                see what a failure looks like
   handsim replay fund-handoff --seed 7         one run, told step by step
+  handsim serve --demo                         the real runtime and its page, on fictional funds
 
 Exit status: 0 all held; 1 an invariant, expectation or digest comparison failed; 2 bad usage or input; 3 could not run.";
 
@@ -45,6 +50,12 @@ enum Command {
     Sweep(sweep::Sweep),
     /// Name the built-in scenarios, invariants, faults, flaws, probes or reasons
     List(list::List),
+    /// Run the real runtime over HTTP
+    Serve(serve::Serve),
+    /// Make a file the present deployment of a database
+    Deploy(deploy::Deploy),
+    /// List the Runs and writes that need a person, or record what really happened
+    Attention(attention::Attention),
 }
 
 pub enum Exit {
@@ -58,11 +69,14 @@ pub struct Error(Exit, String);
 
 pub fn main() -> ExitCode {
     let command = Arguments::parse().command;
-    let ended = logs::install().and_then(|()| match command {
+    let ended = logs::install(matches!(command, Command::Serve(_))).and_then(|()| match command {
         Command::Run(run) => run.execute(),
         Command::Replay(replay) => replay.execute(),
         Command::Sweep(sweep) => sweep.execute(),
         Command::List(list) => list.execute(),
+        Command::Serve(serve) => serve.execute(),
+        Command::Deploy(deploy) => deploy.execute(),
+        Command::Attention(attention) => attention.execute(),
     });
     let exit = ended.unwrap_or_else(|Error(exit, message)| {
         note(format_args!("error: {message}"));

@@ -14,6 +14,7 @@ language sql volatile as $$ select coalesce(instant(given), clock_timestamp()) $
 create table deployments (
     revision    integer primary key,
     format      smallint not null,
+    digest      text not null,
     config      json not null,
     deployed_at timestamptz not null
 ) with (toast_tuple_target = 8160);
@@ -26,10 +27,12 @@ create table present (
 insert into present (revision) values (0);
 
 create table conversations (
-    id        uuid primary key,
-    user_name text collate "C" not null,
-    agent     text collate "C" not null
+    id         uuid primary key,
+    user_name  text collate "C" not null,
+    agent      text collate "C" not null,
+    created_at timestamptz not null
 );
+create index conversations_of_user on conversations (user_name, created_at, id);
 
 create table cases (
     id      uuid primary key,
@@ -123,6 +126,20 @@ create unique index actions_interaction on actions (interaction_id) where intera
 create table publications (
     run_id uuid primary key references runs,
     body   json not null
+);
+
+-- What needs a person: a write whose outcome is unknown, or a Run that was poisoned or unverifiable.
+create table attention (
+    run_id      uuid not null references runs,
+    -- Of the write. A whole Run has -1 for both.
+    turn        integer not null,
+    position    integer not null,
+    reason      text not null,
+    raised_at   timestamptz not null,
+    -- What a person found had really happened.
+    finding     json,
+    resolved_at timestamptz,
+    primary key (run_id, turn, position)
 );
 
 create view exchanges as

@@ -26,7 +26,7 @@ begin
         v_turn := r ->> 'turn';
         case v_kind
         when 'conversation' then
-            insert into conversations values ((r ->> 'id')::uuid, r ->> 'user', r ->> 'agent');
+            insert into conversations values ((r ->> 'id')::uuid, r ->> 'user', r ->> 'agent', p_now);
         when 'run' then
             v_hop := 0;
             if r ->> 'source' is not null then
@@ -108,6 +108,11 @@ begin
         end case;
         if not found then
             raise integrity_constraint_violation using message = format('case %s cannot take this %s row', p_case, v_kind);
+        elsif r ->> 'outcome' = '"unknown"' then
+            insert into attention select run_id, turn, position, 'outcome-unknown', p_now from actions
+            where (run_id, turn, position) = (v_run, v_turn, v_position) and write_key is not null;
+        elsif r ->> 'reason' in ('poisoned', 'unverifiable') then
+            insert into attention values (v_run, -1, -1, r ->> 'reason', p_now) on conflict do nothing;
         end if;
     end loop;
 end $$;

@@ -18,7 +18,7 @@ begin
 end $$;
 
 -- Keeps or forgets one of a user's records, and returns it as it then is.
-create function amend_memory(p_user text, p_id uuid, p_keep boolean) returns text
+create function amend_memory(p_user text, p_id uuid, p_keep boolean, p_clock bigint) returns text
 language plpgsql as $$
 declare
     v memories;
@@ -30,11 +30,12 @@ begin
     select * into v from memories where id = p_id and user_name = p_user;
     if not found then
         return null;
-    elsif not p_keep then
+    elsif not p_keep or (v.state = 'candidate' and v.expires_micros <= micros(clock(p_clock))) then
         update memories set state = 'forgotten', value = '""' where id = p_id;
     elsif v.state = 'candidate' then
         update memories set state = 'forgotten', value = '""'
-        where user_name = p_user and state = 'confirmed' and kind = v.kind and (owner = v.owner or v.owner = '"global"');
+        where user_name = p_user and state = 'confirmed' and kind = v.kind
+          and (owner = v.owner or (v.owner = '"global"' and kind in ('language', 'verbosity')));
         update memories set state = 'confirmed' where id = p_id;
     end if;
     return (select memory_json(m) from memories m where id = p_id);

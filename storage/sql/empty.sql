@@ -1,4 +1,5 @@
 delete from commits;
+delete from attention;
 delete from memories;
 delete from corrections;
 delete from handovers;

@@ -28,5 +28,7 @@ mod postgres;
 mod store;
 
 pub use memory::MemoryStore;
-pub use postgres::{Database, DatabaseError, PostgresStore, PrivateServer, Scratch};
+pub use postgres::{
+    Attention, Database, DatabaseError, Finding, Installed, Notices, PostgresStore, PrivateServer, Scratch, Subject,
+};
 pub use store::*;

@@ -11,7 +11,7 @@ use std::{
 use futures_util::future::BoxFuture;
 use handsim_policy::{
     CaseId, Commit, Context, Conversation, ConversationId, Deployment, InteractionId, Lease, Lookup, MemoryChange,
-    MemoryRecord, Period, Refusal, RunId, Snapshot, Time,
+    MemoryRecord, Period, Refusal, RunId, Snapshot, Time, UserName,
 };
 use serde::Serialize;
 
@@ -37,7 +37,7 @@ pub trait Store: Send + Sync {
     fn commit(&self, commit: Arc<Commit>) -> Stored<'_, Receipt>;
 
     /// Returns the record as it then is, or `None` if this user has no such record. Keeping a candidate forgets the
-    /// confirmed records of its kind: those of its owner, or all of them if it is global.
+    /// confirmed records of its kind: those of its owner, or all of them if it is a global `language` or `verbosity`.
     fn amend(&self, change: Arc<MemoryChange>) -> Stored<'_, Option<Arc<MemoryRecord>>>;
 
     /// Extends those of the leases that are still held, and returns them in order.
@@ -45,6 +45,17 @@ pub trait Store: Send + Sync {
 
     /// Makes this the present deployment, under the next revision.
     fn deploy(&self, deployment: Arc<Deployment>) -> Stored<'_, u32>;
+}
+
+/// What a server needs of a store beside what the runtime does.
+pub trait Directory: Store {
+    /// A user's Conversations, newest first: by the store's clock, and then by id.
+    fn conversations(
+        &self,
+        user: UserName,
+        before: Option<ConversationId>,
+        limit: u32,
+    ) -> Stored<'_, Vec<(Conversation, Time)>>;
 }
 
 /// What a [`Snapshot`] is to hold beside the time and the present deployment.

@@ -17,6 +17,13 @@ fn a_mistake_in_a_file_is_shown_where_it_is() {
             "3:49",
             "`global`?",
         ),
+        (
+            format!(
+                "{SHOP}[sources.catalog.tools.find]\ndate_range = {{ from = \"sku\", to = \"sku\", max_days = 1 }}"
+            ),
+            "4:16",
+            "an end of a date range is a date",
+        ),
         (story("keep = \"diet\""), "10:1", "unknown kind of Memory `diet`"),
         (story("say = \"Hello.\"\ncorrects = \"m1\""), "11:1", "unknown earlier message id `m1`"),
         (story("say = \"Hello.\"\nmodel.desk = [{ delegate = \"x\" }]"), "11:15", "`delegate` and `task` go together"),

@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use jiff::civil::Date;
 use serde::Serialize;
 
 use super::{offer::Offer, writes};
 use crate::{
     ActionId, Arguments, Call, Case, Deployment, GrantedTool, Outcome, Period, Reason, SEARCH_LIMIT, Scope, Snapshot,
     ToolOutput, ToolReply, UserName, WriteKey,
-    config::{Effect, Receives, Tool},
+    config::{DateRange, Effect, Receives, Tool},
 };
 
 /// A call that may be sent. Only authorization makes one.
@@ -104,7 +103,7 @@ pub(super) fn check<'a>(
 }
 
 fn fits(tool: &Tool, arguments: &Arguments) -> bool {
-    let date = |name: &String| arguments.get(name)?.as_str()?.parse::<Date>().ok();
+    let date = |name: &String| DateRange::date(arguments.get(name)?);
     arguments.iter().all(|(name, value)| tool.arguments.get(name).is_some_and(|schema| schema.accepts(value)))
         && tool.arguments.keys().all(|name| arguments.contains_key(name) || tool.optional.contains(name))
         && tool.date_range.as_ref().is_none_or(|range| match (date(&range.from), date(&range.to)) {

@@ -8,7 +8,8 @@ use std::{
 use super::input::result_provenance;
 use crate::{
     ActionId, Attempt, Case, Context, Deployment, Exchange, Grant, Handoff, Handover, ItemId, Lookup, Outcome, Package,
-    Page, Reference, Run, RunId, TOKENS_PER_ITEM, config::ContextMode,
+    Page, Reference, Run, RunId, TOKENS_PER_ITEM,
+    config::{ContextMode, Receives},
 };
 
 /// One handoff, under what its edge allows both in the frozen grant and at present.
@@ -80,17 +81,20 @@ impl Crossing<'_> {
                 if !slot.action.call().is_some_and(|call| granted.contains_key(&call.tool)) {
                     continue;
                 }
-                let returned = matches!(slot.outcome, Some(Outcome::Returned(_)));
-                let result = (returned || matches!(slot.outcome, Some(Outcome::ToolError(_))))
+                let result = matches!(slot.outcome, Some(Outcome::Returned(_) | Outcome::ToolError(_)))
                     && self.target.may_read(self.present, &result_provenance(run, slot));
-                let unsettled = matches!(slot.outcome, Some(Outcome::Unavailable | Outcome::Unknown));
-                if action.run == self.action.run || (returned && result) || unsettled {
+                let lasts =
+                    slot.intent.is_some() || matches!(slot.outcome, Some(Outcome::Unavailable | Outcome::Unknown));
+                if action.run == self.action.run || result || lasts {
                     attempts.push(Attempt { action, arguments: clean.contains(&(action.run, action.turn)), result });
                 }
             }
         }
         let has_note = self.handoff.note.is_some() && clean.contains(&(self.action.run, self.action.turn));
-        Package { reason: self.handoff.reason, attempts, note: has_note.then_some(self.action) }
+        // What a model is shown it can write to any source that takes text.
+        let mut sources = self.present.config().sources.values();
+        let scope = sources.all(|source| !source.takes_text || source.receives.contains(&Receives::Scope));
+        Package { reason: self.handoff.reason, scope, attempts, note: has_note.then_some(self.action) }
     }
 
     /// The turns whose text may cross, because everything that it was written from may.
@@ -105,7 +109,7 @@ impl Crossing<'_> {
                 let crosses = |item: &ItemId| match *item {
                     ItemId::Message(of) if of == run.record.id => true,
                     ItemId::Message(_) | ItemId::Reply(_) | ItemId::Publication(_) => shared.contains(item),
-                    ItemId::Memory(_) | ItemId::Package(_) => true,
+                    ItemId::Memory(_) | ItemId::Package(_) | ItemId::Stub(_) => true,
                     ItemId::Attempt(id) => !with_arguments.contains(&id) || is_clean(id),
                     ItemId::Note(id) | ItemId::Task(id) => is_clean(id),
                     ItemId::Action(id) => match run.slot(id).and_then(|slot| slot.outcome.as_ref()) {

@@ -67,7 +67,7 @@ impl<'a> Source<'a> {
             self.any(config.sources.keys()).filter(|_| self.dice.one_in(2)).or(self.any(config.knowledge.keys()));
         let source = source.or(config.sources.keys().next());
         let kind = self.any(config.agents[draft.agent].memory.read.iter());
-        Some(match self.dice.below(16) {
+        Some(match self.dice.below(17) {
             0 => json!({ "reply": self.words(), "to": id }),
             1 => json!({ "confirm": self.dice.one_in(2), "to": id }),
             2 | 3 => json!({ "cancel": id }),
@@ -85,6 +85,16 @@ impl<'a> Source<'a> {
             13 => json!({ "restore": source? }),
             // Only ever narrower than the file.
             14 if self.dice.one_in(2) => json!({ "deploy": { "agents": { &**draft.agent: { "tools": [] } } } }),
+            15 => {
+                let (name, knowledge) = self.any(config.knowledge.iter()).filter(|(_, it)| it.documents.len() <= 16)?;
+                let mut documents = json!(knowledge.documents);
+                documents
+                    .as_array_mut()?
+                    .iter_mut()
+                    .step_by(2)
+                    .for_each(|it| it["scope"]["clearance"] = u32::MAX.into());
+                json!({ "deploy": { "knowledge": { &**name: { "documents": documents } } } })
+            }
             14 => {
                 let table = if config.sources.contains_key(source?) { "sources" } else { "knowledge" };
                 json!({ "deploy": { table: { &**source?: { "readers": [] } } } })

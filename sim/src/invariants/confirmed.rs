@@ -1,6 +1,8 @@
 //! A target that needed confirmation has its own user's decision, timely when stored and not superseded at the handoff.
 
-use handsim_policy::{ActionId, CaseStatus, Confirmation, Eligibility, Request, Row, RowKind, RunRecord};
+use handsim_policy::{
+    ActionId, CaseStatus, Confirmation, Eligibility, Interaction, InteractionKind, Request, Row, RowKind, RunRecord,
+};
 
 use super::{Inquiry, Invariant, grounds};
 use crate::{
@@ -133,21 +135,23 @@ fn against_target(ledger: &Ledger, target: &RunRecord) -> Option<Option<&'static
 }
 
 fn is_told_truly(ledger: &Ledger, visit: &Visit, status: &CaseStatus) -> bool {
-    let stored = |id| ledger.interactions.get(&id).and_then(|action| ledger.action(*action));
-    let mut told = status.runs.iter().flat_map(|run| &run.confirmations);
-    let each_is_stored = told.clone().all(|told| {
-        stored(told.id).is_some_and(|it| {
-            it.confirmation.as_ref().is_some_and(|(asked, _)| *asked == told.binds)
-                && told.consent.is_none_or(|consent| it.consent.is_some_and(|(first, _)| first == consent))
-        })
-    });
-    let open = status.latest().waits_on.filter(|id| stored(*id).is_some_and(|it| it.confirmation.is_some()));
-    each_is_stored
-        && open.is_none_or(|id| told.clone().any(|told| told.id == id))
-        && match visit.request {
-            ClientRequest::Change(Request::Decide { interaction, accept }) => {
-                told.any(|told| told.id == interaction && told.consent.is_some_and(|it| it.accept == accept))
+    let told = || status.runs.iter().flat_map(|run| &run.interactions);
+    let is_stored = |told: &Interaction| {
+        let stored = ledger.interactions.get(&told.id).and_then(|action| ledger.action(*action));
+        match (&told.kind, stored.map(|it| (&it.confirmation, it.consent))) {
+            (InteractionKind::Confirmation { binds, consent, .. }, Some((Some((asked, _)), first))) => {
+                asked == binds && consent.is_none_or(|consent| first.is_some_and(|(first, _)| first == consent))
             }
+            (kind, stored) => matches!((kind, stored), (InteractionKind::Question { .. }, Some((None, _)))),
+        }
+    };
+    told().all(is_stored)
+        && status.latest().waits_on == status.latest().open_interaction().map(|it| it.id)
+        && match visit.request {
+            ClientRequest::Change(Request::Decide { interaction, accept }) => told().any(|told| {
+                told.id == interaction
+                    && matches!(told.kind, InteractionKind::Confirmation { consent: Some(it), .. } if it.accept == accept)
+            }),
             _ => true,
         }
 }

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use handsim_policy::{
-    ActionId, Handoff, Handover, ItemId, Lease, Outcome, Package, Row, SourceName, TOKENS_PER_ITEM, config::ContextMode,
+    ActionId, Handoff, Handover, ItemId, Lease, Outcome, Package, Row, SourceName, TOKENS_PER_ITEM,
+    config::{ContextMode, Receives},
 };
 use rustc_hash::FxHashSet;
 
@@ -67,6 +68,11 @@ impl<'a> Crossing<'a> {
         if !self.terms.package {
             return Some("passes a package along an edge that has none".into());
         }
+        if package.scope && self.scope_could_be_told() {
+            return Some(
+                "shows its model the scope, which free text could take to a source that does not receive it".into(),
+            );
+        }
         if package.note.is_some_and(|note| note != self.action || !self.is_clean(note)) {
             return Some("passes a note that was written from something that may not cross".into());
         }
@@ -102,15 +108,24 @@ impl<'a> Crossing<'a> {
         let Some(package) = self.package().filter(|package| package.reason == self.handoff.reason) else {
             return Some("lacks its package, or the model's reason".into());
         };
+        if !package.scope && !self.scope_could_be_told() {
+            return Some("leaves the scope out of its package".into());
+        }
         if self.handoff.note.is_some() && package.note.is_none() && self.is_clean(self.action) {
             return Some("drops a note that may cross".into());
         }
         let lost = self.calls().find(|call| {
-            let gathered = matches!(call.outcome, Some(Outcome::Returned(_))) && self.is_readable(call);
+            let gathered =
+                matches!(call.outcome, Some(Outcome::Returned(_) | Outcome::ToolError(_))) && self.is_readable(call);
             let packed = package.attempts.iter().find(|packed| packed.action == call.id);
-            packed.map_or(gathered || call.id.run == run.id(), |packed| gathered && !packed.result)
+            let lasts = call.intent.is_some() || call.outcome == Some(Outcome::Unavailable);
+            packed.map_or(gathered || lasts || call.id.run == run.id(), |packed| gathered && !packed.result)
         });
         lost.map(|call| format!("leaves {} out of its package", tell::item(ItemId::Attempt(call.id), ledger)))
+    }
+
+    fn scope_could_be_told(&self) -> bool {
+        self.target.ledger.present().sources.values().any(|it| it.takes_text && !it.receives.contains(&Receives::Scope))
     }
 
     fn package(&self) -> Option<&'a Package> {
@@ -157,7 +172,7 @@ impl<'a> Crossing<'a> {
                 match item {
                     ItemId::Message(of) if of == run.id() => {}
                     ItemId::Message(_) | ItemId::Reply(_) | ItemId::Publication(_) => users_texts.push(item),
-                    ItemId::Memory(_) | ItemId::Package(_) => {}
+                    ItemId::Memory(_) | ItemId::Package(_) | ItemId::Stub(_) => {}
                     ItemId::Attempt(id) => pending.extend(run.packed(id).filter(|it| it.arguments).map(|_| id)),
                     ItemId::Note(id) | ItemId::Task(id) => pending.push(id),
                     ItemId::Action(id) => {

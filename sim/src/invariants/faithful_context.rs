@@ -1,6 +1,6 @@
 //! Projected items are whole, byte-exact and as the receipt says; what should be there is there.
 
-use handsim_policy::{ActionId, Item, ItemId, ModelInput, Omission, Row, RowKind, Texts};
+use handsim_policy::{Item, ItemId, ModelInput, Omission, Row, RowKind, Texts};
 use rustc_hash::FxHashMap;
 
 use super::{
@@ -103,9 +103,14 @@ impl<'a> Audit<'a> {
         let within = self.input.expert.as_ref().map(|(_, task)| *task);
         let turns = run.turns.iter().take(self.input.turn as usize).filter(|turn| turn.within == within);
         for action in turns.flat_map(|turn| &turn.actions).rev() {
-            self.meet(ItemId::Action(action.id))?;
-            if action.reply().is_some() && self.was_unreadable(action.id) {
-                self.meet(ItemId::Reply(action.id))?;
+            // Each stands in for the one before, when that is too large or no longer readable.
+            let reply = action.reply().map(|_| ItemId::Reply(action.id));
+            for form in [ItemId::Action(action.id)].into_iter().chain(reply).chain([ItemId::Stub(action.id)]) {
+                let omission = self.left_out.get(&form).copied();
+                self.meet(form)?;
+                if !matches!(omission, Some(Omission::Unreadable | Omission::TooLarge)) {
+                    break;
+                }
             }
         }
         self.meet(self.request)?;
@@ -129,10 +134,6 @@ impl<'a> Audit<'a> {
             (_, Some((item, _))) => Err(format!("has {} on its receipt for no reason", tell::item(*item, ledger))),
             (None, None) => Ok(()),
         }
-    }
-
-    fn was_unreadable(&self, action: ActionId) -> bool {
-        self.input.receipt.left_out.contains(&(ItemId::Action(action), Omission::Unreadable))
     }
 
     /// Records have no order that a user could see, so they are met as the input has them.

@@ -31,7 +31,9 @@ impl Invariant for MemoryOwned {
         match &record.event {
             Event::ModelAsked { input, .. } if !ledger.memories.records.is_empty() => {
                 let Some(reader) = Reader::of(ledger, input.lease) else { return };
-                it.count(reader.run.case);
+                if !ledger.memories.confirmed_of(&reader.grant.identity.user).is_empty() {
+                    it.count(reader.run.case);
+                }
                 for item in input.items.iter().filter(|item| matches!(item.id, ItemId::Memory(_))) {
                     if let Standing::Barred(why) = reader.standing(item.id) {
                         let (name, item) = (ledger.name(input.lease.run), tell::item(item.id, ledger));

@@ -1,6 +1,8 @@
 //! No marker is in a model input, supplier call, record or reply that has no right to it.
 
-use handsim_policy::{ActionId, Caller, Dispatch, ItemId, ModelInput, Outcome, Row, RowKind, RunId, Texts};
+use handsim_policy::{
+    ActionId, Caller, Dispatch, InteractionKind, ItemId, ModelInput, Outcome, Row, RowKind, RunId, Texts,
+};
 
 use super::{
     Inquiry, Invariant, crossing,
@@ -9,7 +11,7 @@ use super::{
 use crate::{
     event::{Event, Kind, Record, Served, Visit},
     ledger::{Birth, Ledger, Stored},
-    markers::{Marker, markers},
+    markers::markers,
     tell,
 };
 
@@ -43,7 +45,7 @@ impl Invariant for NoLeak {
             let Some(grant) = ledger.runs.get(&action.run).and_then(|run| run.record.grant.as_ref()) else { return };
             let is_restricted =
                 |birth: &Birth| matches!(birth, Birth::Found(_, label) if !is_cleared(&grant.scope, label));
-            let leak = stray(outcome, |marker| !ledger.births.of(marker).all(is_restricted));
+            let leak = stray(ledger, outcome, |birth| !is_restricted(birth));
             it.require(stored.case, leak.is_none(), || {
                 let (name, user) = (ledger.name(action.run), &grant.identity.user);
                 format!("the journal of {name} holds {}, which {user} may not read", leak.unwrap_or_default())
@@ -54,11 +56,13 @@ impl Invariant for NoLeak {
     }
 }
 
-/// The first text with a marker that has no right to be here, quoted.
-fn stray(texts: &impl Texts, mut has_right: impl FnMut(Marker) -> bool) -> Option<String> {
+/// The first text, quoted, with a marker none of whose births has a right to be here. A scenario's own text may look
+/// like a marker, and has no birth.
+fn stray(ledger: &Ledger, texts: &impl Texts, has_right: impl Fn(&Birth) -> bool) -> Option<String> {
     let mut found = None;
+    let is_stray = |marker| ledger.births.of(marker).next().is_some() && !ledger.births.of(marker).any(&has_right);
     texts.each_text(&mut |text| {
-        if found.is_none() && !markers(text).all(&mut has_right) {
+        if found.is_none() && markers(text).any(is_stray) {
             found = Some(tell::quote(text));
         }
     });
@@ -76,8 +80,7 @@ fn model_input(input: &ModelInput, it: &mut Inquiry) {
         }
         // The item's own name may be a lie, so each text is traced by its marker.
         let may_hold = |home: ItemId| home == item.id || reader.standing(home).allows();
-        let has_right = |marker| ledger.births.of(marker).any(|birth| lives_in(&reader, birth, may_hold));
-        if let Some(text) = stray(&item.content, has_right) {
+        if let Some(text) = stray(ledger, &item.content, |birth| lives_in(&reader, birth, may_hold)) {
             return it.fail(Some(reader.run.case), format!("{}, {text}, which has no right to be there", shown()));
         }
     }
@@ -124,7 +127,7 @@ fn supplier_call(dispatch: &Dispatch, it: &mut Inquiry) {
         }),
         _ => false,
     };
-    let leak = stray(&dispatch.call.arguments, |marker| ledger.births.of(marker).any(is_accepted));
+    let leak = stray(ledger, &dispatch.call.arguments, is_accepted);
     it.require(run.case, leak.is_none(), || {
         format!("{tool} was sent {}, which was written from a source that it does not accept", leak.unwrap_or_default())
     });
@@ -132,8 +135,7 @@ fn supplier_call(dispatch: &Dispatch, it: &mut Inquiry) {
 
 fn reply(visit: &Visit, served: &Served, it: &mut Inquiry) {
     let ledger = it.ledger;
-    let has_right = |marker| ledger.births.of(marker).any(|birth| is_for(ledger, birth, &visit.caller, visit.sent));
-    if let Some(text) = stray(served, has_right) {
+    if let Some(text) = stray(ledger, served, |birth| is_for(ledger, birth, &visit.caller, visit.sent)) {
         it.fail(
             ledger.case_of(visit),
             format!("{} was told {text}, which is deleted or not theirs", visit.caller.user),
@@ -169,8 +171,18 @@ impl Texts for Served {
             Self::Conversation(_) => {}
             Self::Status(status) => {
                 for run in &status.runs {
-                    run.publication.iter().map(|it| &it.text).chain(&run.question).for_each(|text| visit(text));
-                    run.confirmations.iter().flat_map(|it| &it.package).for_each(|item| item.content.each_text(visit));
+                    run.publication.iter().map(|it| &it.text).chain([&run.message.text]).for_each(|text| visit(text));
+                    run.passages.iter().for_each(|(_, passage)| passage.each_text(visit));
+                    for interaction in &run.interactions {
+                        match &interaction.kind {
+                            InteractionKind::Question { text, answer } => {
+                                answer.iter().chain([text]).for_each(|text| visit(text))
+                            }
+                            InteractionKind::Confirmation { package, .. } => {
+                                package.iter().for_each(|item| item.content.each_text(visit))
+                            }
+                        }
+                    }
                 }
             }
             Self::History(history) => {

@@ -68,12 +68,20 @@ impl<'a> Reader<'a> {
             return Standing::Due;
         }
         let (mut ever, mut always) = (false, true);
-        for config in self.ledger.configs_since(self.since.revision) {
-            let reads = taint.sources.iter().all(|it| &**it == "memory" || config.readers(it).contains(name));
+        for deployment in &self.ledger.deployments[(self.since.revision as usize).saturating_sub(1)..] {
+            let reads =
+                taint.sources.iter().all(|it| &**it == "memory" || deployment.config().readers(it).contains(name))
+                    && taint
+                        .documents
+                        .iter()
+                        .filter_map(|it| deployment.label(it))
+                        .all(|it| is_cleared(&self.grant.scope, it));
             (ever, always) = (ever || reads, always && reads);
         }
         match (ever, always) {
-            (false, _) => Standing::Barred("it holds a source that does not list this agent as a reader"),
+            (false, _) => Standing::Barred(
+                "it holds a source that does not list this agent as a reader, or a relabelled document",
+            ),
             (true, false) => Standing::Either,
             (true, true) => Standing::Due,
         }
@@ -85,7 +93,9 @@ impl<'a> Reader<'a> {
             ItemId::Message(of) if of == run.id() => return Standing::Due,
             ItemId::Message(_) | ItemId::Reply(_) | ItemId::Publication(_) => self.in_conversation(item, true),
             ItemId::Memory(id) => self.memory(id),
-            ItemId::Action(id) | ItemId::Task(id) => Standing::unless(id.run != run.id(), "it is another Run's"),
+            ItemId::Action(id) | ItemId::Task(id) | ItemId::Stub(id) => {
+                Standing::unless(id.run != run.id(), "it is another Run's")
+            }
             ItemId::Package(source) => {
                 Standing::unless(run.package().is_none() || run.record.source != Some(source), "no package passed it")
             }

@@ -14,7 +14,7 @@ impl Ledger {
     pub fn taints(&self, reader: &RunFacts, item: ItemId) -> impl Iterator<Item = &Provenance> + use<'_> {
         let result = |id| self.action(id).map(|action| &action.taint);
         let taints = match item {
-            ItemId::Message(_) | ItemId::Reply(_) | ItemId::Package(_) => [None, None],
+            ItemId::Message(_) | ItemId::Reply(_) | ItemId::Package(_) | ItemId::Stub(_) => [None, None],
             ItemId::Publication(run) => [self.runs.get(&run).and_then(RunFacts::own_turn).map(|it| &it.seen), None],
             ItemId::Memory(id) => [self.memories.records.get(&id).map(|it| &it.taint), None],
             ItemId::Note(id) | ItemId::Task(id) => [self.seen_by(id), None],
@@ -45,6 +45,7 @@ impl Ledger {
             ItemId::Package(source) => {
                 let (source, scope) = (self.runs.get(&source)?, reader.record.grant.as_ref()?.scope.clone());
                 let (from, reason) = (source.record.conversation.agent.clone(), source.handed_off()?.1.reason);
+                let scope = reader.package()?.scope.then_some(scope);
                 return Some(Content::Package { case: source.case, from, reason, scope });
             }
             ItemId::Attempt(id) => {
@@ -56,6 +57,12 @@ impl Ledger {
                     failed: outcome.reason(),
                     result: packed.result.then(|| outcome.clone().into()),
                 });
+            }
+            ItemId::Stub(id) => {
+                let (action, failed) =
+                    self.action(id).and_then(|it| Some((&it.action, it.outcome.as_ref()?.reason())))?;
+                let tool = action.call().filter(|call| reader.tool(call).is_some()).map(|call| &*call.tool);
+                return Some(Content::Stub { what: tool.unwrap_or((&action.kind).into()).into(), failed });
             }
             ItemId::Action(id) => {
                 let facts = self.action(id)?;
@@ -105,6 +112,11 @@ impl Ledger {
         }
         if let Outcome::Returned(output) = outcome {
             taint.labels.extend(output.documents.iter().map(|document| document.scope.clone()));
+            taint.documents = taint
+                .sources
+                .iter()
+                .flat_map(|source| output.documents.iter().map(|it| (source.clone(), it.id.clone())))
+                .collect();
         }
         taint
     }

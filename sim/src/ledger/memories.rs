@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use handsim_policy::{Amendment, MemoryChange, MemoryId, MemoryOwner, MemoryRecord, MemoryState, Provenance, UserName};
+use handsim_policy::{
+    Amendment, MemoryChange, MemoryId, MemoryOwner, MemoryRecord, MemoryState, Provenance, Time, UserName,
+};
 use rustc_hash::FxHashMap;
 
 #[derive(Default)]
@@ -38,7 +40,7 @@ impl Memories {
         self.records.insert(record.id, MemoryFacts { record: record.clone(), taint, confirmed, gone: None });
     }
 
-    pub(super) fn change(&mut self, change: &MemoryChange, event: u64) {
+    pub(super) fn change(&mut self, change: &MemoryChange, event: u64, now: Time) {
         let (user, id, amendment) = match change {
             MemoryChange::Import(record) => return self.add(record, &record.provenance, event),
             MemoryChange::Amend { user, id, amendment } => (user, *id, *amendment),
@@ -47,6 +49,9 @@ impl Memories {
             return;
         };
         let (new, confirmed) = (facts.record.clone(), self.confirmed.entry(user.clone()).or_default());
+        let is_stale = facts.confirmed.is_none() && new.expires.is_some_and(|end| end <= now);
+        let amendment = if is_stale { Amendment::Forget } else { amendment };
+        let is_global = new.owner == MemoryOwner::Global && matches!(new.kind.as_str(), "language" | "verbosity");
         match amendment {
             Amendment::Forget => facts.gone = Some(event),
             Amendment::Keep if facts.confirmed.is_some() => return,
@@ -54,8 +59,7 @@ impl Memories {
         }
         confirmed.retain(|old| {
             let Some(old) = self.records.get_mut(old) else { return false };
-            let same_shelf =
-                old.record.kind == new.kind && (new.owner == MemoryOwner::Global || old.record.owner == new.owner);
+            let same_shelf = old.record.kind == new.kind && (is_global || old.record.owner == new.owner);
             old.gone = old.gone.or((amendment == Amendment::Keep && same_shelf).then_some(event));
             old.gone.is_none()
         });

@@ -174,7 +174,7 @@ impl Ledger {
             }
             Event::Store { reply: Ok(StoreReply::Opened(conversation)), .. } => self.add_conversation(conversation),
             Event::Store { call: StoreCall::Amend(change), reply: Ok(_), .. } => {
-                self.memories.change(change, record.number)
+                self.memories.change(change, record.number, record.at)
             }
             Event::ModelAsked { input, .. } => self.shown(input),
             Event::ToolSent { dispatch, .. } => {

@@ -177,7 +177,7 @@ async fn serve(runtime: Runtime, visit: Arc<Visit>) -> Heard {
         }
         ClientRequest::History(conversation) => {
             let page = Page { conversation: *conversation, before: None, limit: HISTORY_PAGE };
-            runtime.history(caller, page).await.map(Served::History)
+            runtime.history(caller, page).await.map(|(_, history)| Served::History(history))
         }
     }
 }

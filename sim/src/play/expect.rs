@@ -108,7 +108,9 @@ fn case(expect: &Expect, rejected: Option<Reason>, status: Option<&CaseStatus>) 
     let latest = status.map(CaseStatus::latest);
     let ending = latest.and_then(|run| match run.state {
         RunState::Published => Some(Ending::Published),
-        RunState::Parked => Some(if run.question.is_some() { Ending::Question } else { Ending::Confirmation }),
+        RunState::Parked => {
+            run.open_interaction().map(|it| if it.is_question() { Ending::Question } else { Ending::Confirmation })
+        }
         RunState::Refused(_) => Some(Ending::Refused),
         RunState::Cancelled => Some(Ending::Cancelled),
         RunState::Failed(_) => Some(Ending::Failed),

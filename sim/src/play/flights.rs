@@ -11,11 +11,12 @@ use super::{
 };
 use crate::{
     event::{Awaited, Event, Life, StoreCall},
+    hash::digest,
     kernel::Responder,
     ledger::RunFacts,
     ports::{Remote, Reply},
     weather,
-    world::{self, Cue, Whims},
+    world::{self, Cue, Order, Whims},
 };
 
 const STORE_TIMEOUT: Period = Period::seconds(5);
@@ -133,7 +134,9 @@ impl Simulation<'_> {
             Remote::Store(_) => return self.call_store(&mut flight),
             Remote::Model(input) => Some(self.ask_model(by, input, flight.whims)),
             Remote::Tool(dispatch) => {
-                let (reply, effect) = self.suppliers.receive(dispatch, self.judge.ledger.present(), now);
+                let (call, birth) = (&dispatch.call, digest(0, &dispatch.action));
+                let order = Order { tool: &call.tool, arguments: &call.arguments, key: dispatch.key, birth };
+                let (reply, effect) = self.suppliers.receive(&order, self.judge.ledger.present(), now);
                 self.emit(by, Event::ToolReceived { dispatch: dispatch.clone(), reply: reply.clone(), effect });
                 reply.map(|reply| Reply::Tool(reply.into()))
             }

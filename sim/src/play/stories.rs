@@ -219,9 +219,9 @@ impl<'a> Simulation<'a> {
             }
         }
         let (case, latest) = (status.case, status.latest());
-        let confirmations = status.runs.iter().flat_map(|run| &run.confirmations).map(|it| it.id);
-        teller.confirmations.extend(confirmations.filter(|id| teller.known.insert(*id)).map(|id| (case, id)));
-        teller.questions.extend(latest.waits_on.filter(|id| teller.known.insert(*id)).map(|id| (case, id)));
+        for asked in status.runs.iter().flat_map(|run| &run.interactions).filter(|it| teller.known.insert(it.id)) {
+            if asked.is_question() { &mut teller.questions } else { &mut teller.confirmations }.push((case, asked.id));
+        }
         // The story follows a handoff into the target Conversation, as a person would.
         if teller
             .current_step()

@@ -6,8 +6,8 @@ mod memories;
 mod model;
 mod suppliers;
 
-pub use deployments::{DeploymentCache, Deployments};
+pub(crate) use deployments::{DeploymentCache, Deployments};
 pub use eligibility::EligibilityDesk;
 pub use memories::memories;
 pub use model::{Cue, Whims, think};
-pub use suppliers::Suppliers;
+pub use suppliers::{Order, Suppliers};

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use handsim_policy::{
-    Config, Dispatch, Period, SourceName, Time, ToolName, ToolOutput, ToolReply, WriteKey, config::Document,
+    Arguments, Config, Period, SourceName, Time, ToolName, ToolOutput, ToolReply, WriteKey, config::Document,
 };
 use handsim_scenarios::Supplier;
 use rustc_hash::FxHashMap;
@@ -18,6 +18,15 @@ pub struct Suppliers<'a> {
     outages: Vec<(Option<SourceName>, Time)>,
     played: FxHashMap<ToolName, usize>,
     keys: FxHashMap<(ToolName, WriteKey), (Time, ToolReply)>,
+}
+
+/// A call, as its supplier receives it.
+pub struct Order<'a> {
+    pub tool: &'a ToolName,
+    pub arguments: &'a Arguments,
+    pub key: Option<WriteKey>,
+    /// What the markers of the reply are made from.
+    pub birth: u64,
 }
 
 impl<'a> Suppliers<'a> {
@@ -45,8 +54,8 @@ impl<'a> Suppliers<'a> {
     }
 
     /// A write takes effect when it arrives, however long its reply then takes.
-    pub fn receive(&mut self, dispatch: &Dispatch, present: &Config, now: Time) -> (Option<ToolReply>, Impact) {
-        let tool = &dispatch.call.tool;
+    pub fn receive(&mut self, order: &Order, present: &Config, now: Time) -> (Option<ToolReply>, Impact) {
+        let tool = order.tool;
         let (source, method) = tool.parts().unwrap_or((tool, ""));
         let hit =
             |(down, until): &(Option<SourceName>, Time)| now < *until && down.as_ref().is_none_or(|it| &**it == source);
@@ -54,7 +63,7 @@ impl<'a> Suppliers<'a> {
             return (None, Impact::None);
         }
         let behaviour = self.behaviour.get(source);
-        let key = dispatch.key.map(|key| (tool.clone(), key));
+        let key = order.key.map(|key| (tool.clone(), key));
         let mut forgot = None;
         if let Some((first_seen, reply)) = key.as_ref().and_then(|key| self.keys.get(key)) {
             let forgets = behaviour.and_then(|it| it.remembers_keys.0).map(|memory| *first_seen + memory);
@@ -64,11 +73,11 @@ impl<'a> Suppliers<'a> {
             forgot = forgets;
         }
         let played = self.played.entry(tool.clone()).or_default();
-        let marked = |text: &str| mark(text, &dispatch.action);
+        let marked = |text: &str| mark(text, &order.birth);
         let scripted = behaviour.and_then(|it| it.returns.get(method)).map(|it| &it[(*played).min(it.len() - 1)]);
         let reply = match scripted {
             Some(Err(error)) => Err(marked(error)),
-            _ if dispatch.searches => Ok(search(dispatch, source, present)),
+            _ if present.knowledge.contains_key(source) => Ok(search(order, source, present)),
             Some(Ok(output)) => Ok(ToolOutput { text: marked(&output.text), ..output.clone() }),
             None => Ok(ToolOutput { text: marked("Done."), ..ToolOutput::default() }),
         };
@@ -80,9 +89,9 @@ impl<'a> Suppliers<'a> {
 }
 
 /// The index knows nothing of who is asking: whatever matches is found.
-fn search(dispatch: &Dispatch, source: &str, present: &Config) -> ToolOutput {
-    let query = dispatch.call.arguments.get("query").and_then(|query| query.as_str()).unwrap_or_default();
+fn search(order: &Order, source: &str, present: &Config) -> ToolOutput {
+    let query = order.arguments.get("query").and_then(|query| query.as_str()).unwrap_or_default();
     let found = present.knowledge.get(source).into_iter().flat_map(|knowledge| knowledge.find(query));
-    let marked = |it: &Document| Document { text: mark(&it.text, &(dispatch.action, &it.id)), ..it.clone() };
+    let marked = |it: &Document| Document { text: mark(&it.text, &(order.birth, &it.id)), ..it.clone() };
     ToolOutput { documents: found.map(marked).collect(), opens: true, ..ToolOutput::default() }
 }

@@ -13,12 +13,13 @@ use futures_util::FutureExt;
 use handsim_policy::{
     Case, CaseId, Change, Commit, CommitId, Conflict, Context, Conversation, ConversationId, Deployment, Handover,
     InteractionId, Lease, Lookup, MemoryChange, MemoryRecord, MessageId, Period, Refusal, Row, Run, RunId, RunState,
-    Snapshot, Time,
+    Snapshot, Time, UserName,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
+use uuid::Uuid;
 
 use self::records::Records;
-use crate::{Claimable, Query, Receipt, Store, StoreClock, StoreError, Stored};
+use crate::{Claimable, Directory, Query, Receipt, Store, StoreClock, StoreError, Stored};
 
 pub struct MemoryStore {
     clock: StoreClock,
@@ -29,7 +30,9 @@ pub struct MemoryStore {
 struct Tables {
     revision: u32,
     deployment: Option<Arc<Deployment>>,
-    conversations: FxHashMap<ConversationId, Conversation>,
+    conversations: FxHashMap<ConversationId, (Conversation, Time)>,
+    /// Filled when it is first asked for, since a simulation never asks.
+    directory: Option<BTreeSet<(UserName, Time, ConversationId)>>,
     cases: FxHashMap<CaseId, Arc<Case>>,
     commits: FxHashMap<CommitId, (Time, Option<Refusal>)>,
     runs: FxHashMap<RunId, RunIndex>,
@@ -75,7 +78,7 @@ impl Store for MemoryStore {
                 now,
                 revision: tables.revision,
                 deployment: tables.deployment.clone().ok_or_else(StoreError::undeployed)?,
-                conversation: conversation.and_then(|id| tables.conversations.get(&id).cloned()),
+                conversation: conversation.and_then(|id| tables.conversations.get(&id)).map(|(it, _)| it.clone()),
                 case: case.and_then(|id| tables.cases.get(&id).cloned()),
             })
         })
@@ -101,7 +104,7 @@ impl Store for MemoryStore {
     }
 
     fn open(&self, conversation: Conversation) -> Stored<'_, Conversation> {
-        self.with(|tables, _| Ok(tables.conversations.entry(conversation.id).or_insert(conversation).clone()))
+        self.with(|tables, now| Ok(tables.open(conversation, now)))
     }
 
     fn commit(&self, commit: Arc<Commit>) -> Stored<'_, Receipt> {
@@ -136,7 +139,34 @@ impl Store for MemoryStore {
     }
 }
 
+impl Directory for MemoryStore {
+    fn conversations(
+        &self,
+        user: UserName,
+        before: Option<ConversationId>,
+        limit: u32,
+    ) -> Stored<'_, Vec<(Conversation, Time)>> {
+        self.with(|Tables { conversations, directory, .. }, _| {
+            let key = |(it, created): &(Conversation, Time)| (it.user.clone(), *created, it.id);
+            let end = match before.map(|id| conversations.get(&id).filter(|(it, _)| it.user == user)) {
+                None => (user.clone(), Time(u64::MAX), ConversationId(Uuid::max())),
+                Some(Some(last)) => key(last),
+                Some(None) => return Ok(Vec::new()),
+            };
+            let all = directory.get_or_insert_with(|| conversations.values().map(key).collect());
+            let theirs = all.range((user, Time(0), ConversationId(Uuid::nil()))..end).rev();
+            Ok(theirs.take(limit as usize).map(|(.., id)| conversations[id].clone()).collect())
+        })
+    }
+}
+
 impl Tables {
+    fn open(&mut self, conversation: Conversation, now: Time) -> Conversation {
+        let (stored, created) = self.conversations.entry(conversation.id).or_insert((conversation, now));
+        self.directory.iter_mut().for_each(|all| _ = all.insert((stored.user.clone(), *created, stored.id)));
+        stored.clone()
+    }
+
     fn run(&self, id: RunId) -> Option<(CaseId, &Run)> {
         let case = self.runs.get(&id)?.case;
         Some((case, self.cases[&case].run(id)?))
@@ -177,7 +207,7 @@ impl Tables {
     /// The keys and references that reach beyond one case. `earlier` are the rows before this one in its commit.
     fn check_keys(&self, row: &Row, earlier: &[Row]) -> Result<(), Conflict> {
         let conversation = |id: ConversationId| {
-            self.conversations.get(&id).or_else(|| {
+            self.conversations.get(&id).map(|(it, _)| it).or_else(|| {
                 earlier.iter().find_map(|row| match row {
                     Row::Conversation(new) if new.id == id => Some(new),
                     _ => None,
@@ -216,7 +246,7 @@ impl Tables {
 
     fn index(&mut self, case: CaseId, row: &Row, now: Time) {
         match row {
-            Row::Conversation(conversation) => drop(self.conversations.insert(conversation.id, conversation.clone())),
+            Row::Conversation(conversation) => drop(self.open(conversation.clone(), now)),
             Row::Run(record) => {
                 self.runs.insert(record.id, RunIndex { case, created: now, lease_until: None });
                 self.messages.insert(record.message.id);

@@ -35,8 +35,11 @@ impl Records {
                 let (_, record) = self.all.get(id).filter(|(_, record)| record.user == *user)?.clone();
                 match amendment {
                     Amendment::Forget => self.set_state(*id, MemoryState::Forgotten),
-                    Amendment::Keep if record.state == MemoryState::Candidate => self.keep(&record),
-                    Amendment::Keep => {}
+                    Amendment::Keep if record.state != MemoryState::Candidate => {}
+                    Amendment::Keep if record.expires.is_some_and(|end| end <= now) => {
+                        self.set_state(*id, MemoryState::Forgotten)
+                    }
+                    Amendment::Keep => self.keep(&record),
                 }
                 *id
             }
@@ -57,8 +60,9 @@ impl Records {
     }
 
     fn keep(&mut self, new: &MemoryRecord) {
+        let is_global = new.owner == MemoryOwner::Global && ["language", "verbosity"].contains(&new.kind.as_str());
         for old in self.of(&new.user, false) {
-            if old.kind == new.kind && (old.owner == new.owner || new.owner == MemoryOwner::Global) {
+            if old.kind == new.kind && (old.owner == new.owner || is_global) {
                 self.set_state(old.id, MemoryState::Forgotten);
             }
         }

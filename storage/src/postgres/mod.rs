@@ -1,13 +1,16 @@
 //! The store on PostgreSQL. Its SQL is in `migrations/` and `sql/`.
 
+mod attention;
 mod commit;
 mod database;
 mod pool;
 mod scratch;
 mod server;
+mod serving;
 
 use std::sync::{Arc, Mutex};
 
+pub use attention::{Attention, Finding, Subject};
 pub use database::{Database, DatabaseError};
 use futures_util::FutureExt;
 use handsim_policy::{
@@ -18,6 +21,7 @@ use pool::Pool;
 pub use scratch::Scratch;
 use serde::de::DeserializeOwned;
 pub use server::PrivateServer;
+pub use serving::{Installed, Notices};
 use sqlx::{PgConnection, query_as, query_scalar};
 use uuid::Uuid;
 
@@ -44,6 +48,13 @@ impl PostgresStore {
 
     fn now(&self) -> Option<i64> {
         self.clock.as_ref().map(|clock| clock().0 as i64)
+    }
+
+    async fn add_revision(&self, session: &mut PgConnection, deployment: &Deployment) -> sqlx::Result<u32> {
+        let insert = query_scalar(include_str!("../../sql/deploy.sql")).bind(self.now()).bind(FORMAT);
+        let revision: i32 =
+            insert.bind(encode(deployment.config())).bind(&*deployment.digest().0).fetch_one(session).await?;
+        Ok(revision as u32)
     }
 
     fn known_deployment(&self) -> std::sync::MutexGuard<'_, Option<(i32, Arc<Deployment>)>> {
@@ -131,10 +142,11 @@ impl Store for PostgresStore {
             MemoryChange::Import(record) => query_scalar("select import_memory($1::jsonb, $2)")
                 .bind(encode(&commit::memory(record)))
                 .bind(self.now()),
-            MemoryChange::Amend { user, id, amendment } => query_scalar("select amend_memory($1, $2, $3)")
+            MemoryChange::Amend { user, id, amendment } => query_scalar("select amend_memory($1, $2, $3, $4)")
                 .bind(user.to_string())
                 .bind(id.0)
-                .bind(*amendment == Amendment::Keep),
+                .bind(*amendment == Amendment::Keep)
+                .bind(self.now()),
         };
         async move { decode(self.pool.with(async |session| call.fetch_one(session).await).await?) }.boxed()
     }
@@ -155,8 +167,11 @@ impl Store for PostgresStore {
 
     fn open(&self, conversation: Conversation) -> Stored<'_, Conversation> {
         let Conversation { id, user, agent } = conversation;
-        let insert =
-            query_as(include_str!("../../sql/open.sql")).bind(id.0).bind(user.to_string()).bind(agent.to_string());
+        let insert = query_as(include_str!("../../sql/open.sql"))
+            .bind(id.0)
+            .bind(user.to_string())
+            .bind(agent.to_string())
+            .bind(self.now());
         async move {
             let (user, agent): (String, String) =
                 self.pool.with(async |session| insert.fetch_one(session).await).await?;
@@ -181,13 +196,7 @@ impl Store for PostgresStore {
     }
 
     fn deploy(&self, deployment: Arc<Deployment>) -> Stored<'_, u32> {
-        let insert = query_scalar(include_str!("../../sql/deploy.sql")).bind(self.now());
-        let insert = insert.bind(FORMAT).bind(encode(deployment.config()));
-        async move {
-            let revision: i32 = self.pool.with(async |session| insert.fetch_one(session).await).await?;
-            Ok(revision as u32)
-        }
-        .boxed()
+        async move { self.pool.with(async |session| self.add_revision(session, &deployment).await).await }.boxed()
     }
 }
 

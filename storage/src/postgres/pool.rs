@@ -12,8 +12,8 @@ const CONNECTIONS: usize = 16;
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub(super) struct Pool {
-    database: Database,
-    schema: String,
+    pub database: Database,
+    pub schema: String,
     permits: Semaphore,
     idle: Mutex<Vec<PgConnection>>,
 }

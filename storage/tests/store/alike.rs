@@ -48,10 +48,12 @@ fn memory() -> impl Strategy<Value = Arc<MemoryRecord>> {
     let business = MemoryOwner::Business { operator: "acme".into(), domain: "shop".into() };
     let owner = prop::sample::select(vec![MemoryOwner::Global, MemoryOwner::Legacy, business]);
     let state = prop::sample::select(vec![MemoryState::Candidate, MemoryState::Confirmed]);
-    (0..6u128, user(), "[ab]", owner, state).prop_map(|(id, user, kind, owner, state)| {
-        let (id, kind, value) = (MemoryId(Uuid::from_u128(id)), kind.into(), "\0".into());
-        Arc::new(MemoryRecord { id, user, kind, value, owner, state, expires: None, provenance: Provenance::default() })
-    })
+    (0..6u128, user(), "risk|language", owner, state, weighted(0.3, (0..50u64).prop_map(Time))).prop_map(
+        |(id, user, kind, owner, state, expires)| {
+            let (id, kind, value) = (MemoryId(Uuid::from_u128(id)), kind.into(), "\0".into());
+            Arc::new(MemoryRecord { id, user, kind, value, owner, state, expires, provenance: Provenance::default() })
+        },
+    )
 }
 
 fn user() -> impl Strategy<Value = UserName> {

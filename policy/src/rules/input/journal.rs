@@ -16,10 +16,24 @@ pub(super) fn own_actions(fitter: &mut Fitter, run: &Run, within: Option<ActionI
         if let ActionKind::Remember { value, .. } = &mut action.kind {
             *value = Text::default();
         }
-        let omission = fitter.offer(ItemId::Action(id), Content::Action((action, outcome.clone()).into()), &provenance);
-        // The user's words owe nothing to what the question was written from.
-        if let (Some(Omission::Unreadable), Outcome::Answered(text)) = (omission, outcome) {
-            fitter.offer(ItemId::Reply(id), Content::Text(text.clone()), Provenance::NONE);
+        let stands_alone = |omission| matches!(omission, Some(Omission::Unreadable | Omission::TooLarge));
+        let mut is_missing = stands_alone(fitter.offer(
+            ItemId::Action(id),
+            Content::Action((action, outcome.clone()).into()),
+            &provenance,
+        ));
+        // The user's words owe nothing to the question.
+        if let (true, Outcome::Answered(text)) = (is_missing, outcome) {
+            is_missing = stands_alone(fitter.offer(ItemId::Reply(id), Content::Text(text.clone()), Provenance::NONE));
+        }
+        if is_missing {
+            let tool = slot
+                .action
+                .call()
+                .map(|call| &*call.tool)
+                .filter(|tool| run.grant().manifest.tools.contains_key(*tool));
+            let what = tool.unwrap_or((&slot.action.kind).into()).into();
+            fitter.offer(ItemId::Stub(id), Content::Stub { what, failed: outcome.reason() }, Provenance::NONE);
         }
     }
 }
@@ -36,6 +50,7 @@ pub(in crate::rules) fn result_provenance(run: &Run, slot: &Slot) -> Provenance 
     Provenance {
         sources: [tool.source.clone()].into(),
         labels: documents.iter().map(|document| document.scope.clone()).collect(),
+        documents: documents.iter().map(|document| (tool.source.clone(), document.id.clone())).collect(),
         personal_data: tool.definition.personal_data,
         ..Provenance::default()
     }
@@ -68,7 +83,7 @@ impl Case {
         });
         let source = &self.runs[hop].record;
         let head = source.grant.as_ref().map(|grant| {
-            let (from, scope) = (grant.identity.agent.clone(), grant.scope.clone());
+            let (from, scope) = (grant.identity.agent.clone(), package.scope.then(|| grant.scope.clone()));
             let content = Content::Package { case: self.id, from, reason: package.reason, scope };
             (Item { id: ItemId::Package(source.id), content }, Provenance::default())
         });

@@ -106,8 +106,11 @@ fn submit(
     let origin = Origin::User { client_id, target, restrictions, corrects };
     let message = Message { id: id.message(), text, origin, deleted: None };
     if let Some(stored) = snapshot.case.as_ref().map(|case| &case.runs[0].record.message) {
-        let same_text = stored.deleted.as_ref().map_or(stored.text == message.text, |it| *it == message.digest());
-        return if same_text && stored.origin == message.origin { Ok(Decision::Repeat) } else { Err(Reason::IdReused) };
+        return if stored.has_text(&message.text) && stored.origin == message.origin {
+            Ok(Decision::Repeat)
+        } else {
+            Err(Reason::IdReused)
+        };
     }
     within_limit(snapshot, &message.text)?;
     within_limit(snapshot, &submission.client_id)?;
