@@ -35,7 +35,7 @@ pub enum Reason {
     EligibilityUnavailable,
     /// the tool returns personal data, which the message denied
     PersonalData,
-    /// the arguments do not fit the tool's schema or date range, or the value does not fit its kind of Memory
+    /// the arguments do not fit what was asked for: a tool's schema or date range, a kind of Memory, or a handoff's sources
     BadArguments,
     /// the source does not list the agent as a reader at present
     NotAReader,
@@ -73,7 +73,7 @@ pub enum Reason {
     Unverifiable,
     /// there is no such thing, or it is another user's
     NotFound,
-    /// the client message id was used for another message
+    /// the client's id was used for another message or Conversation
     IdReused,
     /// the question or confirmation has a different answer already
     AlreadyAnswered,

@@ -6,6 +6,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use crate::config::Endpoint;
 
+/// It follows no redirect, and sends nothing twice.
 pub fn client() -> reqwest::Result<Client> {
     // The store's driver uses this provider too. It is an error only if one is installed already.
     #[allow(deprecated, reason = "the other provider adds post-quantum key exchange, but is far slower to build")]
@@ -24,9 +25,7 @@ pub fn post(client: &Client, endpoint: &Endpoint, body: &impl Serialize) -> Requ
 
 /// An error says what went wrong without quoting the reply, which may hold a user's text or a key.
 pub async fn json<T: DeserializeOwned>(mut response: Response, limit_bytes: usize) -> Result<T, String> {
-    if !response.status().is_success() {
-        return Err(format!("it answered {}", response.status()));
-    }
+    let status = response.status();
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(describe)? {
         if body.len() + chunk.len() > limit_bytes {
@@ -34,8 +33,19 @@ pub async fn json<T: DeserializeOwned>(mut response: Response, limit_bytes: usiz
         }
         body.extend_from_slice(&chunk);
     }
+    if !status.is_success() {
+        return Err(format!("it answered {status}{}", error_names(&body)));
+    }
     serde_json::from_slice(&body)
         .map_err(|error| format!("its reply is not the JSON that was expected, at column {}", error.column()))
+}
+
+/// The `type` and `code` of an error in OpenAI's form, such as `context_length_exceeded`, if they are plain names.
+fn error_names(body: &[u8]) -> String {
+    let body: serde_json::Value = serde_json::from_slice(body).unwrap_or_default();
+    let is_name = |text: &&str| text.len() <= 64 && text.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
+    let names = ["type", "code"].into_iter().filter_map(|key| body["error"][key].as_str()).filter(is_name);
+    names.map(|name| format!(", {name}")).collect()
 }
 
 /// Without the URL, whose query may hold a key.

@@ -7,6 +7,7 @@ use futures_util::future::BoxFuture;
 use handsim_actors::{Clock, Ids, Ports, Runtime};
 use handsim_policy::{Contract, Period};
 use handsim_storage::{DatabaseError, StoreError};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::{net::TcpListener, task::JoinSet};
 use uuid::Uuid;
 
@@ -115,6 +116,15 @@ impl Server {
         })
         .await;
         Ok(())
+    }
+}
+
+/// Each request and event stream is a socket, and many systems start a process with room for only 1,024.
+pub fn raise_file_limit() {
+    if let Err(error) =
+        getrlimit(Resource::RLIMIT_NOFILE).and_then(|(_, most)| setrlimit(Resource::RLIMIT_NOFILE, most, most))
+    {
+        tracing::warn!(%error, "the limit on open files stays as it was");
     }
 }
 

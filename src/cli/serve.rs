@@ -6,7 +6,7 @@ use clap::Args;
 use handsim::{
     drill::{World, demo},
     scenarios::{Location, Scenario, load_serve},
-    server::{Backing, Config, ServeError, Server},
+    server::{Backing, Config, ServeError, Server, raise_file_limit},
 };
 use tokio::{
     net::{TcpListener, lookup_host},
@@ -33,6 +33,7 @@ pub struct Serve {
 
 impl Serve {
     pub fn execute(self) -> Result<Exit, Error> {
+        raise_file_limit();
         database::block_on(self.serve())
     }
 

@@ -118,7 +118,7 @@ pub struct Target {
 }
 
 /// Open a Conversation
-#[utoipa::path(post, path = "/v1/conversations", request_body = Option<Opening>, responses((status = 201, body = Conversation), Problem))]
+#[utoipa::path(post, path = "/v1/conversations", request_body = Opening, responses((status = 201, body = Conversation), Problem))]
 pub async fn open(
     State(app): Shared,
     User(caller): User,

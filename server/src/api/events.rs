@@ -45,9 +45,9 @@ struct Subscriber {
 /// which the stream closes. Each has the interaction or the Run as it is when the event is sent.
 #[utoipa::path(
     get, path = "/v1/runs/{id}/events",
-    params(("id" = Uuid, Path), ("Last-Event-ID" = Option<u32>, Header, description = "Only the events after this one")),
+    params(("id" = Uuid, Path), ("Last-Event-ID" = Option<u32>, Header, nullable = false, description = "Only the events after this one")),
     responses(
-        (status = 200, content_type = "text/event-stream", body = String),
+        (status = 200, content_type = "text/event-stream", description = "The events"),
         (status = 204, description = "The Run has ended, and the caller has had every event"),
         Problem,
     ),

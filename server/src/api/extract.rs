@@ -34,7 +34,7 @@ pub struct Body<T>(pub T);
 pub struct Paging {
     /// The `earlier` of the page before.
     pub before: Option<Uuid>,
-    /// 50 by default, and at most 1,000.
+    /// 50 by default. A larger one than 1,000 counts as 1,000.
     #[param(minimum = 1)]
     limit: Option<u32>,
 }

@@ -13,12 +13,11 @@ use super::{
 
 /// Exactly one of the two.
 #[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct NewResponse {
-    /// To a question.
-    answer: Option<String>,
-    /// On a confirmation.
-    confirm: Option<bool>,
+#[serde(untagged, deny_unknown_fields)]
+#[serde(expecting = "a response has either `answer`, to a question, or `confirm`, on a confirmation")]
+pub enum NewResponse {
+    Answer { answer: String },
+    Confirm { confirm: bool },
 }
 
 /// Read a Run
@@ -66,14 +65,9 @@ pub async fn respond(
     Body(response): Body<NewResponse>,
 ) -> Answer<Json<Interaction>> {
     let interaction = InteractionId(id);
-    let request = match (response.answer, response.confirm) {
-        (Some(text), None) => Request::Respond { interaction, text: text.into() },
-        (None, Some(accept)) => Request::Decide { interaction, accept },
-        _ => {
-            return Err(Problem::bad_request(
-                "a response has either `answer`, to a question, or `confirm`, on a confirmation",
-            ));
-        }
+    let request = match response {
+        NewResponse::Answer { answer } => Request::Respond { interaction, text: answer.into() },
+        NewResponse::Confirm { confirm } => Request::Decide { interaction, accept: confirm },
     };
     Ok(Json(Interaction::of(&app.runtime.request(&caller, request).await?, interaction)?))
 }

@@ -19,6 +19,8 @@ const CONTROLS: [&str; 5] = [HANDOFF, ASK, DELEGATE, SKILL, REMEMBER];
 /// The one argument of a call whose own could not be read. No tool has it, so the call is denied.
 const UNREADABLE: &str = "(not a JSON object)";
 const NAME_LIMIT: usize = 64;
+/// A stored case wraps arguments in a dozen more levels, and is read back by a parser that stops at 128.
+const NESTING_LIMIT: usize = 64;
 
 #[derive(Deserialize)]
 #[serde(tag = "name", content = "arguments")]
@@ -103,9 +105,9 @@ fn handoff(manifest: &Manifest) -> Value {
     if edges().any(|edge| edge.package) {
         arguments["reason"] = json!({ "type": "string", "enum": ["routed", "no-source", "access-denied", "done"] });
         arguments["note"] = json!({ "type": "string" });
+        let about = "Usually left out. It forbids the rest of the case every source (SOURCE__tool) but these.";
+        arguments["sources"] = json!({ "type": "array", "items": { "type": "string" }, "description": about });
     }
-    let about = "Only to forbid the rest of the case every source but these.";
-    arguments["sources"] = json!({ "type": "array", "items": { "type": "string" }, "description": about });
     define(
         HANDOFF,
         &format!("Hand the user over to another agent.{}", described.collect::<String>()),
@@ -153,19 +155,22 @@ pub fn function(kind: &ActionKind) -> Option<Value> {
 /// Whatever cannot be read becomes a call that the runtime denies, so that the model is told and can do better.
 pub(super) fn action(name: &str, arguments: Value, input: &ModelInput) -> ActionKind {
     // They ought to be a string of JSON. Some servers send the object itself, or nothing for no arguments.
-    let arguments = match arguments {
-        Value::Object(fields) => fields,
-        Value::Null => Map::new(),
-        Value::String(text) if text.trim().is_empty() => Map::new(),
-        Value::String(text) => {
-            serde_json::from_str(&text).unwrap_or_else(|_| [(UNREADABLE.into(), text.into())].into_iter().collect())
+    let sent = match arguments {
+        Value::Null => json!({}),
+        Value::String(text) if text.trim().is_empty() => json!({}),
+        Value::String(text) => serde_json::from_str(&text).unwrap_or(text.into()),
+        other => other,
+    };
+    let arguments = match (depth(&sent) <= NESTING_LIMIT, sent) {
+        (true, Value::Object(fields)) => fields,
+        (_, other) => {
+            Map::from_iter([(UNREADABLE.into(), other.as_str().map_or_else(|| other.to_string(), Into::into).into())])
         }
-        other => [(UNREADABLE.into(), other)].into_iter().collect(),
     };
     let control =
         CONTROLS.contains(&name).then(|| Control::deserialize(json!({ "name": name, "arguments": arguments })).ok());
     match control.flatten() {
-        Some(Control::Ask { question }) => ActionKind::Ask { question },
+        Some(Control::Ask { question }) if !question.trim().is_empty() => ActionKind::Ask { question },
         Some(Control::Delegate { expert, task }) => ActionKind::Delegate { expert, task },
         Some(Control::Skill { skill }) => ActionKind::Skill { name: skill },
         Some(Control::Remember { kind, value }) => ActionKind::Remember { kind, value },
@@ -187,10 +192,18 @@ pub(super) fn action(name: &str, arguments: Value, input: &ModelInput) -> Action
                 sources,
             }))
         }
-        None => {
+        None | Some(Control::Ask { .. }) => {
             let tool = input.manifest.tools.keys().find(|tool| alias(tool) == name).cloned().unwrap_or(name.into());
             ActionKind::Call(Call { tool, arguments: Arc::new(arguments) })
         }
+    }
+}
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        _ => 0,
     }
 }
 

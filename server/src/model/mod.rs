@@ -5,7 +5,7 @@ mod reply;
 mod request;
 
 use std::{
-    sync::{Arc, Mutex},
+    sync::Arc,
     time::{Duration, SystemTime},
 };
 
@@ -13,7 +13,6 @@ pub use controls::function;
 use handsim_actors::{Model, Reply};
 use handsim_policy::{Action, ModelInput};
 use reqwest::header::{HeaderMap, RETRY_AFTER};
-use tokio::time::Instant;
 
 use crate::{config::ModelSettings, http, metrics::Metrics};
 
@@ -24,35 +23,21 @@ pub(crate) struct ChatClient {
     settings: ModelSettings,
     client: reqwest::Client,
     metrics: Arc<Metrics>,
-    /// A rate limit is the key's, so every Run of the process keeps to it.
-    not_before: Mutex<Instant>,
 }
 
 impl ChatClient {
     pub(crate) fn new(settings: ModelSettings, client: reqwest::Client, metrics: Arc<Metrics>) -> Self {
-        Self { settings, client, metrics, not_before: Mutex::new(Instant::now()) }
-    }
-
-    /// Puts the next request off by this long at least, and says until when that is.
-    fn hold(&self, wait: Duration) -> Instant {
-        let mut not_before = self.not_before.lock().expect("nothing panics while it holds the time");
-        *not_before = (Instant::now() + wait.min(LONGEST_WAIT)).max(*not_before);
-        *not_before
+        Self { settings, client, metrics }
     }
 
     async fn ask(&self, input: &ModelInput) -> Result<Vec<Action>, String> {
-        // The input may hold something that is deleted during a wait, so the turn is prepared anew after one.
-        let free = self.hold(Duration::ZERO);
-        if free > Instant::now() {
-            tokio::time::sleep_until(free).await;
-            return Err("it had asked for a pause, which is now over".into());
-        }
         let mut body = self.settings.options.clone();
         body.insert("model".into(), self.settings.name.clone().into());
         body.extend(request::build(input));
         let response = http::post(&self.client, &self.settings.endpoint, &body).send().await.map_err(http::describe)?;
+        // The input may hold something that is deleted during the wait, so it is the runtime that prepares the next try.
         if let Some(wait) = retry_after(response.headers()).filter(|_| !response.status().is_success()) {
-            tokio::time::sleep_until(self.hold(wait)).await;
+            tokio::time::sleep(wait.min(LONGEST_WAIT)).await;
         }
         reply::read(http::json(response, REPLY_LIMIT_BYTES).await?, input)
     }
@@ -70,4 +55,20 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let number = |name: &str, unit: f64| Duration::try_from_secs_f64(text(name)?.parse::<f64>().ok()? * unit).ok();
     let date = || httpdate::parse_http_date(text(RETRY_AFTER.as_str())?).ok()?.duration_since(SystemTime::now()).ok();
     number("retry-after-ms", 0.001).or_else(|| number(RETRY_AFTER.as_str(), 1.0)).or_else(date)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wait_is_read_in_each_of_its_forms() {
+        let wait = |name: &str, value: &str| {
+            retry_after(&[(name.parse().unwrap(), value.parse().unwrap())].into_iter().collect())
+        };
+        assert_eq!(wait("retry-after-ms", "250"), Some(Duration::from_millis(250)));
+        assert_eq!(wait("retry-after", "3"), Some(Duration::from_secs(3)));
+        assert!(wait("retry-after", "Fri, 01 Jan 2100 00:00:00 GMT") > Some(LONGEST_WAIT));
+        assert_eq!(["-1", "NaN", "Thu, 01 Jan 1970 00:00:00 GMT"].map(|value| wait("retry-after", value)), [None; 3]);
+    }
 }

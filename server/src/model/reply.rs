@@ -54,12 +54,9 @@ pub(super) fn read(completion: Completion, input: &ModelInput) -> Result<Vec<Act
         };
         return Ok(calls.into_iter().map(action).collect());
     }
-    let text = [message.content, message.refusal]
-        .into_iter()
-        .flatten()
-        .find(|text| !text.trim().is_empty())
-        .ok_or("it said nothing")?;
-    Ok(vec![Action { call_id: Text::default(), kind: answer(&text) }])
+    let mut answers = [message.content, message.refusal].into_iter().flatten().map(|text| answer(&text));
+    let kind = answers.find(|it| matches!(it, ActionKind::Answer { text, .. } if !text.trim().is_empty()));
+    Ok(vec![Action { call_id: Text::default(), kind: kind.ok_or("it said nothing")? }])
 }
 
 /// Takes the citations out of the text. The runtime keeps those that are real.

@@ -137,12 +137,14 @@ pub fn terms(run: &RunFacts, handoff: &Handoff, present: &Config) -> Option<Term
 pub fn against_handoff(ledger: &Ledger, run: &RunFacts, handoff: &Handoff, present: &Config) -> Vec<Reason> {
     let Some(terms) = terms(run, handoff, present) else { return vec![Reason::NotDeclared] };
     let target = run.record.message.target();
+    let exists = |source| present.sources.contains_key(source) || present.knowledge.contains_key(source);
     let hops_taken = ledger.runs_of(run.case).take_while(|earlier| earlier.id() != run.id()).count();
     let hops = ledger.runs_of(run.case).next().and_then(RunFacts::declared).map_or(0, |first| first.budget.hops);
     holding([
         (target.is_some_and(|target| *target != handoff.to), Reason::WrongTarget),
         (target.is_none() && terms.needs_target, Reason::NoTarget),
         (terms.too_wide, Reason::ContextTooWide),
+        (!handoff.sources.iter().flatten().all(exists), Reason::BadArguments),
         (hops_taken >= hops as usize, Reason::Budget),
     ])
 }

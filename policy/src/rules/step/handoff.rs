@@ -118,6 +118,12 @@ fn route<'a>(
     if mode > frozen.max_context.min(present.max_context) {
         return Err(Reason::ContextTooWide);
     }
+    // A mistaken name would leave the target without the source that was meant, and nobody would be told.
+    let config = snapshot.deployment.config();
+    if handoff.sources.iter().flatten().any(|it| !config.sources.contains_key(it) && !config.knowledge.contains_key(it))
+    {
+        return Err(Reason::BadArguments);
+    }
     if case.runs.len() > case.runs[0].grant().manifest.budget.hops as usize {
         return Err(Reason::Budget);
     }
