@@ -49,6 +49,14 @@ impl Dice {
         choices[self.below(choices.len() as u64) as usize]
     }
 
+    /// One of the choices, each as often as its weight says.
+    pub fn weigh<T>(&mut self, mut choices: impl Iterator<Item = (u64, T)> + Clone) -> Option<T> {
+        let mut roll = self.below(choices.clone().map(|(weight, _)| weight).sum());
+        choices
+            .find(|(weight, _)| roll.checked_sub(*weight).map(|rest| roll = rest).is_none())
+            .map(|(_, choice)| choice)
+    }
+
     pub fn between(&mut self, shortest: Period, longest: Period) -> Period {
         Period(shortest.0 + self.below(longest.0 - shortest.0 + 1))
     }

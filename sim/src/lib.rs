@@ -51,4 +51,4 @@ pub use measures::{Handoffs, Hop};
 use play::Stage;
 pub use play::{Plan, Played, Reached};
 pub use report::{FailureReport, Report, ScenarioReport, Verdict};
-pub use search::{Finding, Progress, Search, Strategy, Totals};
+pub use search::{Finding, Hunt, Progress, Search, Strategy, Totals};

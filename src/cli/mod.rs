@@ -1,15 +1,13 @@
 //! The command line: one file for each subcommand, and the exit statuses.
 
-mod attention;
-mod database;
-mod deploy;
 mod list;
 mod logs;
 mod options;
 mod replay;
 mod run;
 mod search;
-mod serve;
+#[cfg(feature = "serve")]
+mod serving;
 mod summary;
 mod sweep;
 
@@ -50,12 +48,9 @@ enum Command {
     Sweep(sweep::Sweep),
     /// Name the built-in scenarios, invariants, faults, flaws, probes or reasons
     List(list::List),
-    /// Run the real runtime over HTTP
-    Serve(serve::Serve),
-    /// Make a file the present deployment of a database
-    Deploy(deploy::Deploy),
-    /// List the Runs and writes that need a person, or record what really happened
-    Attention(attention::Attention),
+    #[cfg(feature = "serve")]
+    #[command(flatten)]
+    Serving(serving::Command),
 }
 
 pub enum Exit {
@@ -69,14 +64,18 @@ pub struct Error(Exit, String);
 
 pub fn main() -> ExitCode {
     let command = Arguments::parse().command;
-    let ended = logs::install(matches!(command, Command::Serve(_))).and_then(|()| match command {
+    let serves = match command {
+        #[cfg(feature = "serve")]
+        Command::Serving(serving::Command::Serve(_)) => true,
+        _ => false,
+    };
+    let ended = logs::install(serves).and_then(|()| match command {
         Command::Run(run) => run.execute(),
         Command::Replay(replay) => replay.execute(),
         Command::Sweep(sweep) => sweep.execute(),
         Command::List(list) => list.execute(),
-        Command::Serve(serve) => serve.execute(),
-        Command::Deploy(deploy) => deploy.execute(),
-        Command::Attention(attention) => attention.execute(),
+        #[cfg(feature = "serve")]
+        Command::Serving(command) => command.execute(),
     });
     let exit = ended.unwrap_or_else(|Error(exit, message)| {
         note(format_args!("error: {message}"));

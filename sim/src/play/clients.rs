@@ -9,11 +9,12 @@ use handsim_scenarios::{Fault, Site};
 
 use super::{
     Simulation, Task,
-    faults::{Fate, Scene},
+    faults::{Fate, Names, Scene},
 };
 use crate::{
     event::{ClientRequest, Event, Life, Served, Visit},
     ports::Call,
+    weather::{Stake, Stakes},
 };
 
 const TIMEOUT: Period = Period::seconds(20);
@@ -80,8 +81,10 @@ impl Simulation<'_> {
             ClientRequest::Change(Request::Cancel { .. }) => Site::ClientCancel,
             ClientRequest::Status(_) | ClientRequest::History(_) | ClientRequest::Memories => Site::ClientRead,
         };
-        let (mut scene, names) =
-            (Scene { process: 0, story: Some(story), case: self.judge.ledger.case_of(&visit) }, site.into());
+        let changes = !matches!(site, Site::ClientOpen | Site::ClientRead);
+        let names = Names::risking(site, Stakes::default().and(Stake::Request, changes));
+        let mut scene = Scene { process: 0, story: Some(story), case: self.judge.ledger.case_of(&visit) };
+        self.doubt(scene.story.filter(|_| changes && attempt > 0));
         self.reach(scene, &names);
         let process = self.dice.below(self.nodes.len() as u64) as usize;
         let [out, back] = [(); 2].map(|()| self.dice.between(Period(500), Period::millis(5)));

@@ -6,7 +6,11 @@ use handsim_scenarios::{Fault, Injection, Point, Site};
 use strum::EnumCount;
 
 use super::{Reached, Simulation, Task};
-use crate::{event::Event, hash::digest, weather};
+use crate::{
+    event::Event,
+    hash::digest,
+    weather::{self, Moment, Stakes},
+};
 
 /// Whose call it is.
 #[derive(Clone, Copy)]
@@ -22,6 +26,7 @@ pub struct Names {
     pub point: Point,
     /// A bit for each other `Site`.
     pub others: u32,
+    pub stakes: Stakes,
 }
 
 /// What faults do to one request, and for how long. Mostly there is none.
@@ -48,7 +53,7 @@ impl Fate {
 
 impl<T: Into<Point>> From<T> for Names {
     fn from(point: T) -> Self {
-        Self { point: point.into(), others: 0 }
+        Self { point: point.into(), others: 0, stakes: Stakes::default() }
     }
 }
 
@@ -90,8 +95,8 @@ impl Simulation<'_> {
         for injection in teller.pinned(names, repeatable) {
             self.inflict(injection, scene, story, &mut fate);
         }
-        if let Some(injection) = self.weather.as_mut().and_then(|it| it.strike(&mut self.dice, point, nth, repeatable))
-        {
+        let moment = Moment { story, point, nth, repeatable, stakes: names.stakes };
+        for injection in self.weather.as_mut().map(|it| it.strike(&mut self.dice, &moment)).unwrap_or_default() {
             self.inflict(injection, scene, story, &mut fate);
         }
         fate
@@ -116,6 +121,11 @@ impl Simulation<'_> {
             _ if injection.after == Period::ZERO && lies_in_wait(injection.fault) => self.trouble(&injection, scene),
             _ => self.after(injection.after, Task::Trouble(Box::new((injection, scene)))),
         }
+    }
+
+    /// A call of this story has gone unanswered, so its next moment is one of doubt.
+    pub(super) fn doubt(&mut self, story: Option<usize>) {
+        self.weather.iter_mut().zip(story).for_each(|(weather, story)| weather.unanswered(story));
     }
 
     /// The variant of a fault that has been lying in wait for this story's next call of its kind.
@@ -167,6 +177,10 @@ impl Counts {
 }
 
 impl Names {
+    pub fn risking(point: impl Into<Point>, stakes: impl Into<Stakes>) -> Self {
+        Self { stakes: stakes.into(), ..point.into().into() }
+    }
+
     pub fn include(&self, point: &Point) -> bool {
         self.point == *point || matches!(point, Point::Fixed(site) if self.others >> *site as u32 & 1 == 1)
     }

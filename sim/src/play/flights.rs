@@ -15,7 +15,7 @@ use crate::{
     kernel::Responder,
     ledger::RunFacts,
     ports::{Remote, Reply},
-    weather,
+    weather::{self, Stake, Stakes},
     world::{self, Cue, Order, Whims},
 };
 
@@ -47,7 +47,8 @@ pub struct Delivery {
     pub to: Life,
     pub responder: Responder<Reply>,
     pub reply: Reply,
-    pub gave_up_on: Option<Awaited>,
+    /// With the story whose call it was.
+    pub gave_up_on: Option<(Awaited, Option<usize>)>,
 }
 
 /// What a call comes to where it arrives.
@@ -194,7 +195,7 @@ impl Simulation<'_> {
             Answer::Refused => (refusal_at, Reply::Nothing),
             Answer::Reply(_) | Answer::Silence => (deadline, Reply::Nothing),
         };
-        let gave_up_on = matches!(reply, Reply::Nothing).then(|| flight.awaited());
+        let gave_up_on = matches!(reply, Reply::Nothing).then(|| (flight.awaited(), flight.scene.story));
         self.queue.push(at, Task::Deliver(Box::new(Delivery { to: flight.from, responder, reply, gave_up_on })));
     }
 
@@ -204,7 +205,10 @@ impl Simulation<'_> {
         }
         match (&reply, gave_up_on) {
             (Reply::Panic, _) => self.emit(Some(to), Event::ActorCrashed),
-            (_, Some(awaited)) => self.emit(Some(to), Event::Unanswered(awaited)),
+            (_, Some((awaited, story))) => {
+                self.doubt(story);
+                self.emit(Some(to), Event::Unanswered(awaited));
+            }
             _ => {}
         }
         self.run_process(to, Some((responder, reply)));
@@ -212,13 +216,18 @@ impl Simulation<'_> {
 
     fn locate(&self, from: Life, remote: &Remote) -> (Scene, Names) {
         let of_run = |run| self.judge.ledger.runs.get(run).map(|run| run.case);
-        let (case, point): (Option<CaseId>, _) = match remote {
+        let (case, names): (Option<CaseId>, _) = match remote {
             Remote::Store(call) => return self.locate_store_call(from, call),
-            Remote::Model(input) => (of_run(&input.lease.run), Point::Model(input.speaker().clone())),
-            Remote::Tool(dispatch) => (of_run(&dispatch.action.run), Point::Tool(dispatch.call.tool.clone())),
-            Remote::Eligibility(query) => (Some(query.case), Site::Eligibility.into()),
+            Remote::Model(input) => {
+                (of_run(&input.lease.run), Names::risking(Point::Model(input.speaker().clone()), Stake::Thought))
+            }
+            Remote::Tool(dispatch) => {
+                let stakes = Stakes::from(Stake::Call).and(Stake::Effect, dispatch.key.is_some());
+                (of_run(&dispatch.action.run), Names::risking(Point::Tool(dispatch.call.tool.clone()), stakes))
+            }
+            Remote::Eligibility(query) => (Some(query.case), Names::risking(Site::Eligibility, Stake::Eligibility)),
         };
-        (self.scene_of(from.process, case), point.into())
+        (self.scene_of(from.process, case), names)
     }
 
     fn trip(&mut self, remote: &Remote) -> Trip {

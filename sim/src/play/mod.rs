@@ -159,10 +159,9 @@ impl<'a> Simulation<'a> {
         let mut timing = seed.dice(&"timing");
         let (jitter, validity) = (timing.one_in(4), Period::seconds(timing.pick(&[2, 30, 30, 120])));
         let lease = scenario.deployment.config().limits.lease;
-        let weather = plan
-            .faults
-            .is_none()
-            .then(|| Weather::draw(&mut seed.dice(&"weather"), &scenario.chaos, scenario.stories.len(), lease));
+        let weather = plan.faults.is_none().then(|| {
+            Weather::draw(&mut seed.dice(&"weather"), &scenario.chaos, scenario.stories.len(), lease, plan.uniform)
+        });
         let validity = if plan.seed.is_some() { validity } else { Period::seconds(30) };
         Self {
             scenario,

@@ -21,6 +21,8 @@ pub struct Plan {
     pub expects: bool,
     /// Exactly these faults, each with its story and step. Without a list, the seed draws them.
     pub faults: Option<Vec<Injection>>,
+    /// The seed does not aim its faults: one point in this many gets one, of any kind.
+    pub uniform: Option<u64>,
     pub flaw: Option<Flaw>,
     /// Stop after this event.
     pub until: Option<u64>,
@@ -70,7 +72,16 @@ impl Reached {
 
 impl Plan {
     pub fn scripted(story: usize) -> Self {
-        Self { seed: None, story, expects: true, faults: Some(Vec::new()), flaw: None, until: None, traced: false }
+        Self {
+            seed: None,
+            story,
+            expects: true,
+            faults: Some(Vec::new()),
+            uniform: None,
+            flaw: None,
+            until: None,
+            traced: false,
+        }
     }
 
     pub fn seeded(seed: u64) -> Self {

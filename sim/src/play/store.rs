@@ -15,6 +15,7 @@ use crate::{
     event::{Event, Life, Passage, StoreCall, StoreReply},
     ledger::{Author, Stored},
     ports::{Remote, Reply},
+    weather::{Stake, Stakes},
 };
 
 /// A commit is held open for the next one on its case that is due within the first period,
@@ -40,7 +41,10 @@ impl Simulation<'_> {
             StoreCall::Amend(change) => {
                 let story =
                     if let MemoryChange::Amend { id, .. } = &**change { self.amended.get(id).copied() } else { None };
-                return (Scene { process: from.process, story, case: None }, Site::StoreMemory.into());
+                return (
+                    Scene { process: from.process, story, case: None },
+                    Names::risking(Site::StoreMemory, Stake::Verdict),
+                );
             }
             StoreCall::Open(conversation) => (None, Some(conversation.id), Site::StoreOpen),
             // These two serve many cases at once. They count for the oldest.
@@ -55,7 +59,7 @@ impl Simulation<'_> {
         };
         let mut scene = self.scene_of(from.process, case);
         scene.story = scene.story.or_else(|| self.conversations.get(&conversation?).copied());
-        (scene, site.into())
+        (scene, Names::risking(site, Stakes::default().and(Stake::Renewal, site == Site::StoreRenew)))
     }
 
     pub(super) fn call_store(&mut self, flight: &mut Flight) {
@@ -152,8 +156,15 @@ fn points(commit: &Commit) -> Names {
     };
     let sites = commit.change.rows.iter().filter_map(site);
     let last = sites.clone().max().unwrap_or(Site::StoreResult);
-    Names {
-        point: last.into(),
-        others: sites.filter(|site| *site != last).fold(0, |bits, site| bits | 1 << site as u32),
-    }
+    let others = sites.filter(|site| *site != last).fold(0, |bits, site| bits | 1 << site as u32);
+    let guards = &commit.change.guards;
+    let stakes = Stakes::from(Stake::Verdict)
+        .and(Stake::Held, guards.held.is_some())
+        .and(Stake::Lapsed, guards.lapsed.is_some())
+        .and(Stake::Version, guards.version.is_some() && guards.held.is_none())
+        .and(Stake::Revision, guards.revision.is_some())
+        .and(Stake::Window, guards.window.is_some())
+        .and(Stake::Parks, last == Site::StorePark)
+        .and(Stake::Wakes, matches!(last, Site::StoreRespond | Site::StoreCorrect));
+    Names { point: last.into(), others, stakes }
 }

@@ -12,7 +12,10 @@ use std::{
 use handsim_scenarios::Injection;
 
 use super::{Search, Strategy};
-use crate::{Bench, Plan, SimError, Stores, sweep};
+use crate::{Bench, Plan, Played, SimError, Stores, sweep};
+
+/// One seed in this many is played twice.
+const REPEAT_EVERY: u64 = 100;
 
 #[derive(Clone)]
 pub enum Item {
@@ -22,6 +25,15 @@ pub enum Item {
     Seed(u64),
     /// One story with one fault, or with none. With `paired`, each second fault follows.
     Sweep { scenario: usize, story: usize, fault: Option<Injection>, paired: bool },
+}
+
+/// One of the runs that an item stands for.
+pub struct Run {
+    pub rank: u64,
+    pub scenario: usize,
+    pub plan: Plan,
+    /// To prove that it repeats.
+    pub twice: bool,
 }
 
 pub struct Agenda {
@@ -88,6 +100,39 @@ impl Agenda {
         let seed =
             || Some(self.seeds.start + (index - self.listed.len() as u64)).filter(|seed| self.seeds.contains(seed));
         Some((index, self.listed.get(index as usize).cloned().or_else(|| seed().map(Item::Seed))?))
+    }
+
+    /// Has each of an item's runs played.
+    pub fn unfold<E: From<SimError>>(
+        &self,
+        search: &Search,
+        rank: u64,
+        item: Item,
+        mut play: impl FnMut(Run) -> Result<Played, E>,
+    ) -> Result<(), E> {
+        let scenarios = &search.scenarios;
+        let mut play = |rank, scenario, plan: Plan, twice| {
+            play(Run { rank, scenario, plan: Plan { flaw: search.flaw.or(plan.flaw), ..plan }, twice })
+        };
+        match item {
+            Item::Script { scenario, story } => {
+                let of = &scenarios[scenario];
+                let own = Plan::of_failure_file(of).map_err(|error| SimError::from(std::io::Error::other(error)))?;
+                play(rank, scenario, own.unwrap_or(Plan::scripted(story)), Plan::needs_two_runs(of)).map(drop)
+            }
+            Item::Seed(seed) => (0..scenarios.len())
+                .filter(|scenario| scenarios[*scenario].replay.is_none())
+                .try_for_each(|scenario| play(rank, scenario, Plan::seeded(seed), seed % REPEAT_EVERY == 0).map(drop)),
+            Item::Sweep { scenario, story, fault, paired } => {
+                let with = |faults: &[&Injection]| Plan::pinned(None, story, faults.iter().copied().cloned().collect());
+                let played = play(rank, scenario, Plan { traced: paired, ..with(fault.as_ref().as_slice()) }, false)?;
+                let Some(first) = fault.filter(|_| paired && played.violation.is_none()) else { return Ok(()) };
+                // Ranked after every single fault, so that a failure is reported with one fault if one is enough.
+                let (rank, seconds) = (self.len() + rank, sweep::second_faults(&scenarios[scenario], &first, &played));
+                let mut seconds = seconds.take_while(|_| !self.is_cut_short());
+                seconds.try_for_each(|second| play(rank, scenario, with(&[&first, &second]), false).map(drop))
+            }
+        }
     }
 
     /// A job could not go on, so the others need not.

@@ -1,6 +1,7 @@
 //! Many runs on many threads. Each run stands alone and results are only added up, so the number of jobs changes nothing.
 
 mod agenda;
+mod hunt;
 mod job;
 mod totals;
 
@@ -16,6 +17,7 @@ use std::{
 };
 
 use handsim_scenarios::Scenario;
+pub use hunt::Hunt;
 pub use totals::{Finding, Totals};
 
 use self::{
