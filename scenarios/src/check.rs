@@ -219,6 +219,7 @@ impl Names {
         keys_known("agent", &expect.sees, &self.speakers, at.key(&"sees"))?;
         keys_known("agent", &expect.never_sees, &self.speakers, at.key(&"never_sees"))?;
         keys_known("agent", &expect.turns, &self.speakers, at.key(&"turns"))?;
+        keys_known("agent", &expect.tokens, &self.speakers, at.key(&"tokens"))?;
         keys_known("tool", &expect.calls, &self.tools, at.key(&"calls"))?;
         keys_known("tool", &expect.effects, &self.tools, at.key(&"effects"))
     }

@@ -25,6 +25,10 @@ pub struct Expect {
     pub turns: BTreeMap<AgentName, Count>,
     pub calls: BTreeMap<ToolName, Count>,
     pub effects: BTreeMap<ToolName, Count>,
+    /// Of the largest input during this step.
+    pub tokens: BTreeMap<AgentName, Count>,
+    /// How long this step lasted, in whole simulated seconds.
+    pub seconds: Option<Count>,
 }
 
 /// Where a case has come to rest, or that a request was turned away.

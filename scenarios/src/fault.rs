@@ -44,6 +44,8 @@ pub enum Fault {
     PauseAfter,
     /// a process dies and is started again
     Crash,
+    /// a process is asked to stop, hands its Runs back, and is started again
+    Stop,
     /// one actor panics while its process lives on
     ActorCrash,
     /// one process loses the store
@@ -52,6 +54,8 @@ pub enum Fault {
     StoreOutage,
     /// nobody is told that an answered Run wants an owner
     LostNotification,
+    /// the next owner of a Run reads a record that is not what admission made
+    DamagedRecord,
     /// a supplier is down
     SupplierOutage,
     /// the user's eligibility runs out

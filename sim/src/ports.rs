@@ -32,6 +32,8 @@ pub enum Call {
     Sleep(Period),
     Wait(Period),
     ActorFailed(&'static str, String),
+    /// The process has stopped as it was asked to, and stays down for this long.
+    Stopped(Period),
     /// The answer to the client's visit with this number.
     Served(u64, Box<Result<Served, Reason>>),
 }

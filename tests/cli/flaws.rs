@@ -20,6 +20,7 @@ const CAUGHT_BY: &[(&str, &str)] = &[
     ("new-commit-id-on-retry", "justified"),
     ("readmit-on-resume", "frozen-grant"),
     ("regrant-on-resume", "frozen-grant"),
+    ("unverified-resume", "frozen-grant"),
     ("redo-on-resume", "no-rework"),
     ("budget-resets", "within-budget"),
     ("cached-eligibility", "admitted"),

@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 
 use super::*;
 
-/// What no configuration rules out, apart from `busy`, which takes a full process, and `unverifiable`, which takes
-/// a damaged store. `tests/runtime.rs` has those two.
+/// What no configuration rules out, apart from `busy`, which takes a full process. `tests/runtime.rs` has that.
 const ALWAYS_POSSIBLE: &str = "not-declared wrong-target budget cancelled poisoned not-found id-reused already-answered \
-    already-finished too-large pending unavailable";
+    already-finished too-large pending unavailable unverifiable";
 const WITH_TOOLS_AND_EDGES: &str =
     "bad-arguments personal-data not-a-reader tool-error outcome-unknown context-too-wide already-handed-off";
 const ACROSS_BUSINESSES: &str = "no-target declined confirmation-expired superseded eligibility-ineligible \

@@ -68,6 +68,8 @@ fn each_kind_of_expectation_can_fail() {
         ("never_sees.orders = [\"Hello.\"]", "expected orders never to see"),
         ("conversations = 2", "expected conversations = 2, got 1"),
         ("runs = { min = 2, max = 3 }", "expected runs = 2 to 3, got 1"),
+        ("seconds = { min = 5 }", "expected seconds = at least 5, got "),
+        ("tokens.orders = { max = 9 }", "expected tokens.orders = 0 to 9, got "),
         ("turns.orders = 1", "expected turns.orders = 1, got 3"),
         ("calls.ledger__reserve = 0", "expected calls.ledger__reserve = 0, got 1"),
         ("effects.ledger__reserve = 2", "expected effects.ledger__reserve = 2, got 1"),

@@ -206,7 +206,7 @@ impl<'a> Shrinker<'a> {
     fn placements(&mut self, fault: &Injection, others: &[Injection]) -> Result<Vec<Injection>, SimError> {
         let reached = self.play(None, self.plan.seed, others)?.map(|played| played.reached).unwrap_or_default();
         let kinds = match fault.fault {
-            Fault::Crash | Fault::CrashBefore | Fault::CrashAfter | Fault::ActorCrash => {
+            Fault::Crash | Fault::Stop | Fault::CrashBefore | Fault::CrashAfter | Fault::ActorCrash => {
                 vec![Fault::CrashAfter, Fault::CrashBefore]
             }
             Fault::Partition | Fault::StoreOutage | Fault::ClockSkew => {

@@ -37,6 +37,8 @@ pub enum Flaw {
     ReadmitOnResume,
     /// a resumed Run gets the present manifest instead of its own
     RegrantOnResume,
+    /// a resumed Run trusts whatever the store holds
+    UnverifiedResume,
     /// a resumed Run starts again from its first turn
     RedoOnResume,
     /// a resumed Run gets a full budget of turns

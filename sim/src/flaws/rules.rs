@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use handsim_policy::{
-    ActionId, ActionKind, Asked, Caller, Change, Citation, Context, ConversationId, Decision, Dispatch, Eligibility,
-    EligibilityQuery, Guards, Input, Lease, Lookup, Outcome, OwnerId, Reason, Request, Restrictions, Row, Rules, Run,
-    RunState, Scope, Snapshot, Step, ToolReply, Turn, Work, WriteKey,
+    ActionId, ActionKind, Asked, Caller, Case, Change, Citation, Context, ConversationId, Decision, Dispatch,
+    Eligibility, EligibilityQuery, Guards, Input, Lease, Lookup, Outcome, OwnerId, Reason, Request, Restrictions, Row,
+    Rules, Run, RunState, Scope, Snapshot, Step, ToolReply, Turn, Work, WriteKey,
 };
 
 use super::{Flaw, Flawed, store::edit_manifest};
@@ -80,6 +80,10 @@ impl Rules for Flawed {
 
     fn input(&self, snapshot: &Snapshot, looked: Option<(&Lookup, &Context)>) -> Input {
         self.show(snapshot, looked)
+    }
+
+    fn verify(&self, case: &Case) -> bool {
+        self.flaw == Flaw::UnverifiedResume || self.inner.rules.verify(case)
     }
 }
 

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use handsim_policy::{ActionId, ActionKind, ModelInput, Outcome, Row, RowKind, RunState};
+use handsim_policy::{ActionId, ActionKind, ModelInput, Outcome, Reason, Row, RowKind, RunState};
 
 use super::{Inquiry, Invariant, grounds};
 use crate::{
     event::{Event, Kind, Record},
-    ledger::{RunFacts, Stored},
+    ledger::{Author, RunFacts, Stored},
 };
 
 pub struct FrozenGrant;
@@ -20,11 +20,18 @@ impl Invariant for FrozenGrant {
     }
 
     fn needs_rows(&self) -> &'static [RowKind] {
-        &[RowKind::State]
+        &[RowKind::State, RowKind::Seal, RowKind::Result, RowKind::Intent]
     }
 
     fn row(&mut self, row: &Row, stored: &Stored, it: &mut Inquiry) {
         let ledger = it.ledger;
+        let damaged = ledger.latest(stored.case).filter(|run| run.damage_at(run.epoch).is_some());
+        if let Some(run) = damaged.filter(|_| stored.author == Author::Owner) {
+            let gives_up = Row::State { run: run.id(), state: RunState::Failed(Reason::Unverifiable) };
+            it.require(stored.case, stored.commit.change.rows.contains(&gives_up), || {
+                format!("{} went on from a record that is not what its admission made", ledger.name(run.id()))
+            });
+        }
         if let Row::State { run, state: RunState::Refused(reason) } = row {
             it.require(stored.case, ledger.runs.get(run).is_none_or(|run| run.record.grant.is_none()), || {
                 format!("{} had been admitted, and was refused later as `{reason}`", ledger.name(*run))

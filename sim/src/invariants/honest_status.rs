@@ -4,7 +4,7 @@ use handsim_policy::{
     ActionKind, CaseStatus, Digest, Outcome, Publication, Row, RowKind, RunState, SEARCH_LIMIT, ToolOutput,
 };
 
-use super::{Inquiry, Invariant, append_only::is_its_publication, rights::is_cleared};
+use super::{Inquiry, Invariant, append_only::is_its_publication, particulars, rights::is_cleared};
 use crate::{
     event::{ClientRequest, Event, Kind, Record, Served, Visit},
     ledger::{ActionFacts, Ledger, Progress, RunFacts, Stored},
@@ -125,6 +125,12 @@ fn case_status(status: &CaseStatus, visit: &Visit, it: &mut Inquiry) {
         it.require(status.case, agrees, || {
             format!("what {user} was told of {} is not theirs, or not stored", ledger.name(run.id()))
         });
+        if let Some(part) = particulars::amiss(ledger, told, run) {
+            it.fail(
+                Some(status.case),
+                format!("{user} was told {part} of {} that its journal does not bear out", ledger.name(run.id())),
+            );
+        }
     }
 }
 

@@ -224,6 +224,7 @@ fn end_has_cause(ledger: &Ledger, run: &RunFacts, state: RunState) -> bool {
             run.declared().is_some_and(|agent| run.turns.len() >= agent.budget.turns as usize)
         }
         RunState::Failed(Reason::Unavailable) => run.model_failures >= LEAST_TRIES,
+        RunState::Failed(Reason::Unverifiable) => run.damage_at(run.epoch).is_some(),
         RunState::Failed(Reason::Poisoned) => {
             ledger.configs_since(run.known_revision).any(|it| run.idle_claims >= it.limits.attempts)
         }

@@ -21,6 +21,7 @@ mod one_answer;
 mod one_effect;
 mod one_run;
 mod one_target;
+mod particulars;
 mod rejections;
 mod rights;
 mod scope_carried;

@@ -66,6 +66,8 @@ pub struct RunFacts {
     pub epoch: u32,
     pub owner: Option<Life>,
     pub lease_until: Option<Time>,
+    /// The epoch whose owner reads a damaged record, and the form of the damage.
+    pub damaged: Option<(u32, u32)>,
     /// Claims since the last stored step.
     pub idle_claims: u32,
     /// The revision that was present at the owner's latest commit. It cannot be acting on an older one.
@@ -101,7 +103,9 @@ pub struct ActionFacts {
     pub action: Action,
     /// The key, and the epoch that stored it.
     pub intent: Option<(WriteKey, u32)>,
+    /// Its question or confirmation, and the event that stored that.
     pub interaction: Option<InteractionId>,
+    pub asked: u64,
     /// Each with the event that stored it.
     pub confirmation: Option<(Arc<Confirmation>, u64)>,
     pub consent: Option<(Consent, u64)>,
@@ -148,6 +152,11 @@ impl RunFacts {
     pub fn handed_off(&self) -> Option<(&ActionFacts, &Handoff)> {
         let action = self.own_turn()?.actions.iter().find(|it| matches!(it.outcome, Some(Outcome::HandedOff(_))))?;
         Some((action, action.action.handoff()?))
+    }
+
+    /// The form of the damage, if the owner of this epoch reads a damaged record.
+    pub fn damage_at(&self, epoch: u32) -> Option<u32> {
+        self.damaged.filter(|(damaged, _)| *damaged == epoch).map(|(_, form)| form)
     }
 
     pub fn stepped(&self, epoch: u32) -> Option<Moment> {

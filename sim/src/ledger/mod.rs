@@ -16,6 +16,7 @@ use handsim_policy::{
     ActionId, Amendment, Caller, CaseId, CommitId, Config, Conversation, ConversationId, Deployment, EligibilityAnswer,
     InteractionId, MemoryId, Request, RunId, Submission, Text, Time, UserName,
 };
+use handsim_scenarios::Fault;
 pub use memories::{Memories, MemoryFacts};
 pub use rows::{Author, Stored};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -167,6 +168,13 @@ impl Ledger {
             Event::Deployed { deployment, .. } => {
                 self.deployments.push(deployment.clone());
                 self.deployed.push(record.number);
+            }
+            Event::Fault { injection, case: Some(case), .. } if injection.fault == Fault::DamagedRecord => {
+                let run = self.cases.get(case).and_then(|case| self.runs.get_mut(case.runs.last()?));
+                // An owner that has been given a damaged record stays with it.
+                if let Some(run) = run.filter(|run| run.damage_at(run.epoch).is_none()) {
+                    run.damaged = Some((run.epoch + 1, injection.variant));
+                }
             }
             Event::Requested(visit) => self.requested(&visit.caller, &visit.request),
             Event::Store { call: StoreCall::Renew(_, period), reply: Ok(StoreReply::Renewed(kept)), .. } => {

@@ -56,7 +56,7 @@ impl Ledger {
                 self.interactions.insert(*interaction, *action);
                 let confirmation = confirmation.clone().map(|it| (it, event));
                 self.update(*action, |action| {
-                    (action.interaction, action.confirmation) = (Some(*interaction), confirmation)
+                    (action.interaction, action.asked, action.confirmation) = (Some(*interaction), event, confirmation)
                 });
             }
             Row::Consent { action, consent } => self.update(*action, |action| action.consent = Some((*consent, event))),
@@ -164,6 +164,7 @@ impl Ledger {
             epoch: 0,
             owner: None,
             lease_until: None,
+            damaged: None,
             idle_claims: 0,
             known_revision: self.revision(),
             claimed_under: Vec::new(),
@@ -210,6 +211,7 @@ impl ActionFacts {
             action: action.clone(),
             intent: None,
             interaction: None,
+            asked: 0,
             confirmation: None,
             consent: None,
             memory: None,

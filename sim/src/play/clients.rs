@@ -106,7 +106,8 @@ impl Simulation<'_> {
     }
 
     pub(super) fn visit(&mut self, process: usize, mut ticket: Box<Ticket>) {
-        let Some(life) = self.life_of(process) else { return self.hang_up(&ticket) };
+        let listening = self.nodes[process].live.as_ref().filter(|live| !live.stopping);
+        let Some(life) = listening.map(|live| live.life) else { return self.hang_up(&ticket) };
         if let Some(down_for) = ticket.fate.get(Fault::CrashBefore) {
             self.crash(life, down_for);
             return self.hang_up(&ticket);

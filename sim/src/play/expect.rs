@@ -1,8 +1,8 @@
 //! A scripted step's `expect`, against what the user heard and what the world really received.
 
-use std::{collections::BTreeMap, fmt::Display, sync::Arc};
+use std::{collections::BTreeMap, fmt::Display, sync::Arc, time::Duration};
 
-use handsim_policy::{ActionKind, AgentName, CaseStatus, ModelInput, Reason, Row, RunState, Text, ToolName};
+use handsim_policy::{ActionKind, AgentName, CaseStatus, ModelInput, Reason, Row, RunState, Text, Time, ToolName};
 use handsim_scenarios::{Count, Ending, Expect};
 
 use super::Simulation;
@@ -18,6 +18,8 @@ pub struct Tally {
     calls: BTreeMap<ToolName, usize>,
     effects: BTreeMap<ToolName, usize>,
     /// The rest is of the present step only.
+    began: Time,
+    tokens: BTreeMap<AgentName, usize>,
     inputs: Vec<Arc<ModelInput>>,
     denied: BTreeMap<Text, Vec<Reason>>,
     /// Skills, experts and kinds of Memory. `denied` may name these too, but need not.
@@ -44,11 +46,16 @@ impl Simulation<'_> {
 }
 
 impl Tally {
-    pub fn observe(&mut self, event: &Event) {
+    pub fn observe(&mut self, now: Time, event: &Event) {
         match event {
-            Event::Step { .. } => (self.inputs, self.denied, self.also_denied) = Default::default(),
+            Event::Step { .. } => {
+                self.began = now;
+                (self.tokens, self.inputs, self.denied, self.also_denied) = Default::default();
+            }
             Event::ModelReceived { input, .. } => {
                 *self.turns.entry(input.speaker().clone()).or_default() += 1;
+                let largest = self.tokens.entry(input.speaker().clone()).or_default();
+                *largest = (input.receipt.tokens as usize).max(*largest);
                 self.inputs.push(input.clone());
             }
             Event::ToolReceived { dispatch, effect, .. } => {
@@ -98,6 +105,8 @@ impl Tally {
         }
         count("conversations", expect.conversations, ledger.conversations.len())?;
         count("runs", expect.runs, ledger.runs.len())?;
+        count("seconds", expect.seconds, Duration::from(ledger.now - self.began).as_secs() as usize)?;
+        totals("tokens", &expect.tokens, &self.tokens)?;
         totals("turns", &expect.turns, &self.turns)?;
         totals("calls", &expect.calls, &self.calls)?;
         totals("effects", &expect.effects, &self.effects)

@@ -315,7 +315,7 @@ impl<'a> Simulation<'a> {
     #[inline]
     fn emit(&mut self, by: Option<Life>, event: Event) {
         if let Some(tally) = &mut self.tally {
-            tally.observe(&event);
+            tally.observe(self.queue.now(), &event);
         }
         self.judge.observe(self.now(), by, event);
     }

@@ -1,8 +1,8 @@
 //! The processes: starting, running, crashing and freezing them.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, panic::AssertUnwindSafe, sync::Arc};
 
-use futures_util::future::BoxFuture;
+use futures_util::{FutureExt, future::BoxFuture};
 use handsim_actors::Runtime;
 use handsim_policy::{Period, Time};
 
@@ -12,6 +12,9 @@ use crate::{
     kernel::{Link, Process, Responder},
     ports::{Call, Reply, SIMULATED_PANIC, SimPorts},
 };
+
+/// How long a process that was asked to stop waits for its Runs, as under `serve`.
+const GRACE: Period = Period::seconds(10);
 
 /// A machine. Its troubles outlast the process on it.
 #[derive(Default)]
@@ -29,6 +32,8 @@ pub struct Live {
     /// The clients' requests that it has not answered yet.
     pub serving: BTreeMap<u64, Box<Ticket>>,
     pub watch: Watch,
+    /// It has been asked to stop, and takes no more requests.
+    pub stopping: bool,
     process: Process<Call, Reply>,
     frozen_until: Option<Time>,
 }
@@ -45,7 +50,8 @@ impl Simulation<'_> {
         let process = Process::new(link.clone());
         let runtime = process.boot(Runtime::start(ports));
         let (serving, watch) = (BTreeMap::new(), Watch::default());
-        self.nodes[index].live = Some(Live { life, runtime, link, serving, watch, process, frozen_until: None });
+        self.nodes[index].live =
+            Some(Live { life, runtime, link, serving, watch, stopping: false, process, frozen_until: None });
         self.emit(Some(life), Event::Started);
         self.run_process(life, None);
     }
@@ -83,6 +89,7 @@ impl Simulation<'_> {
                 }
                 Call::Wait(poll) => self.wait(life, poll, responder),
                 Call::Served(visit, reply) => self.served(life, visit, reply),
+                Call::Stopped(down_for) => self.crash(life, down_for),
                 Call::ActorFailed(role, cause) => {
                     let simulated = cause.contains(SIMULATED_PANIC);
                     self.emit(Some(life), Event::ActorFailed { role, cause: cause.into(), simulated });
@@ -105,6 +112,21 @@ impl Simulation<'_> {
         self.after(down_for, Task::Start(life.process));
     }
 
+    pub(super) fn stop(&mut self, life: Life, down_for: Period) {
+        let is_frozen = self.frozen_until(life.process).is_some();
+        let Some(live) = self.live(life).filter(|live| !live.stopping) else { return };
+        let (runtime, link) = (live.runtime.clone(), live.link.clone());
+        live.stopping = true;
+        live.process.adopt(Box::pin(async move {
+            // An `actor-crash` may hit this very call. The process ends either way.
+            let _ = AssertUnwindSafe(runtime.stop(GRACE)).catch_unwind().await;
+            link.tell(Call::Stopped(down_for));
+        }));
+        if !is_frozen {
+            self.run_process(life, None);
+        }
+    }
+
     pub(super) fn freeze(&mut self, life: Life, period: Period) {
         let until = self.now() + period;
         let Some(live) = self.live(life) else { return };
@@ -120,6 +142,8 @@ impl Simulation<'_> {
     pub(super) fn thaw(&mut self, life: Life) {
         if self.live(life).and_then(|live| live.frozen_until.take()).is_some() {
             self.emit(Some(life), Event::Thawed);
+            // It may have been asked to stop meanwhile.
+            self.run_process(life, None);
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use handsim_policy::{CaseId, Commit, MemoryChange, Outcome, Period, Row, RunId, RunState, Time};
+use handsim_policy::{CaseId, Commit, MemoryChange, Outcome, Period, Row, RunId, RunState, Snapshot, Time};
 use handsim_scenarios::{Fault, Site};
 use handsim_storage::{Query, StoreError};
 
@@ -16,6 +16,7 @@ use crate::{
     ledger::{Author, Stored},
     ports::{Remote, Reply},
     weather::{Stake, Stakes},
+    world::damage,
 };
 
 /// A commit is held open for the next one on its case that is due within the first period,
@@ -68,11 +69,25 @@ impl Simulation<'_> {
             return self.land(flight, failure);
         }
         match self.backend.call(call) {
-            Ok(reply) => {
+            Ok(mut reply) => {
+                if let Ok(StoreReply::Snapshot(snapshot)) = &mut reply {
+                    self.spoil(snapshot);
+                }
                 self.record(flight, &reply, None);
                 self.land(flight, Answer::Reply(Reply::Store(reply)));
             }
             Err(error) => self.error = Some(error),
+        }
+    }
+
+    fn spoil(&self, snapshot: &mut Arc<Snapshot>) {
+        let run = snapshot
+            .case
+            .as_ref()
+            .map(|case| case.latest())
+            .filter(|run| run.epoch > 1 && run.state == RunState::Running);
+        if let Some(form) = run.and_then(|run| self.judge.ledger.runs.get(&run.record.id)?.damage_at(run.epoch)) {
+            damage(Arc::make_mut(snapshot), form);
         }
     }
 
@@ -111,6 +126,9 @@ impl Simulation<'_> {
         let is_new = |commit: &Commit| !self.judge.ledger.commits.contains_key(&commit.id);
         let stored = event.commit().is_some_and(|(commit, receipt)| receipt.refusal.is_none() && is_new(commit));
         self.emit(Some(flight.from), event);
+        if matches!(call, StoreCall::Renew(_, Period::ZERO)) {
+            self.plan_polls();
+        }
         if !stored {
             return;
         }

@@ -25,6 +25,9 @@ impl Simulation<'_> {
         let (until, node) = (self.now() + lasts, &mut self.nodes[scene.process]);
         match injection.fault {
             Fault::Crash => self.life_of(scene.process).into_iter().for_each(|life| self.crash(life, lasts)),
+            Fault::Stop => self.life_of(scene.process).into_iter().for_each(|life| self.stop(life, lasts)),
+            // The ledger has taken note, and the store's replies follow it.
+            Fault::DamagedRecord => {}
             Fault::Partition => node.partitioned_until = node.partitioned_until.max(until),
             Fault::ClockSkew => node.skew = (SKEWS[injection.variant as usize % SKEWS.len()], until),
             Fault::StoreOutage => self.store_down_until = self.store_down_until.max(until),

@@ -55,6 +55,7 @@ pub fn bites(fault: Fault, point: &Point, repeatable: bool) -> bool {
         Fault::ActorCrash => is_reached_by_an_actor(point),
         Fault::Partition | Fault::StoreOutage => at_store,
         Fault::LostNotification => matches!(site, Some(Site::StoreRespond | Site::StoreCorrect)),
+        Fault::DamagedRecord => site == Some(Site::StoreClaim),
         Fault::SupplierOutage => matches!(point, Point::Tool(_)),
         Fault::EligibilityOutage | Fault::EligibilityMismatch => site == Some(Site::Eligibility),
         Fault::ModelDrift | Fault::RogueModel => matches!(point, Point::Model(_)),
@@ -73,12 +74,12 @@ pub fn lasts(fault: Fault, lease: Period) -> Option<Period> {
     use Fault::*;
     match fault {
         Duplicate => Some(Period::ZERO),
-        Late | CrashBefore | CrashAfter | Crash => Some(Period::seconds(1)),
+        Late | CrashBefore | CrashAfter | Crash | Stop => Some(Period::seconds(1)),
         StoreOutage | EligibilityOutage | SupplierOutage | PauseBefore | PauseAfter | Partition | ClockSkew => {
             Some(lease + lease)
         }
         LostRequest | LostAck | ActorCrash | LostNotification | EligibilityExpiry | EligibilityMismatch | Cancel
-        | Deploy | ModelDrift | RogueModel | RogueUser => None,
+        | Deploy | ModelDrift | RogueModel | RogueUser | DamagedRecord => None,
     }
 }
 
@@ -89,6 +90,7 @@ pub fn variants(fault: Fault) -> u32 {
         Fault::Deploy => 1000,
         Fault::RogueModel => 54,
         Fault::RogueUser => 14,
+        Fault::DamagedRecord => crate::world::DAMAGES,
         Fault::ModelDrift | Fault::ClockSkew => 4,
         Fault::EligibilityMismatch | Fault::ActorCrash => 2,
         _ => 1,
@@ -101,12 +103,19 @@ pub fn crowding(fault: Fault, stories: usize) -> u64 {
     let hits_one_story = fault <= Duplicate
         || matches!(
             fault,
-            LostNotification | EligibilityExpiry | EligibilityMismatch | Cancel | ModelDrift | RogueModel | RogueUser
+            LostNotification
+                | DamagedRecord
+                | EligibilityExpiry
+                | EligibilityMismatch
+                | Cancel
+                | ModelDrift
+                | RogueModel
+                | RogueUser
         );
     if hits_one_story { 1 } else { stories.div_ceil(4) as u64 }
 }
 
 fn can_be_delayed(fault: Fault) -> bool {
     use Fault::*;
-    matches!(fault, Crash | Partition | StoreOutage | EligibilityExpiry | Cancel | Deploy | RogueUser)
+    matches!(fault, Crash | Stop | Partition | StoreOutage | EligibilityExpiry | Cancel | Deploy | RogueUser)
 }

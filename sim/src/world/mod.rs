@@ -1,11 +1,13 @@
 //! Everything outside the runtime, as synchronous state machines that are given the time.
 
+mod damage;
 mod deployments;
 mod eligibility;
 mod memories;
 mod model;
 mod suppliers;
 
+pub(crate) use damage::{DAMAGES, damage};
 pub(crate) use deployments::{DeploymentCache, Deployments};
 pub use eligibility::EligibilityDesk;
 pub use memories::memories;
