@@ -71,6 +71,7 @@ impl<'a> Judge<'a> {
         {
             let (stored, mut involved) = (Stored::new(commit, by), 0);
             self.probes.commit(&stored, &self.ledger);
+            self.measures.recovery.commit(&stored, &self.ledger);
             for row in &commit.change.rows {
                 let listeners = self.row_listeners[RowKind::from(row) as usize];
                 involved |= listeners;

@@ -39,6 +39,16 @@ pub fn unmarked(text: &str) -> &str {
     parts.filter(|(_, end)| marker(end).is_some()).map_or(text, |(text, _)| text)
 }
 
+/// The text without any marker, its own or those of the texts that it quotes.
+pub fn without_markers(text: &str) -> String {
+    let (mut plain, mut from) = (String::with_capacity(text.len()), 0);
+    for at in memchr::memchr_iter(LEAD_BYTE, text.as_bytes()).filter(|at| marker(&text[*at..]).is_some()) {
+        plain += &text[from..at];
+        from = at + MARKER_BYTES;
+    }
+    plain + &text[from..]
+}
+
 fn marker(start: &str) -> Option<Marker> {
     let mut letters = start.chars();
     PLANES.into_iter().try_fold(Marker(0), |so_far, plane| {
@@ -56,6 +66,7 @@ mod tests {
         let (one, other) = (mark("\u{10ffff} 基金 \u{100000}", &1), mark("", &2));
         let found: Vec<_> = markers(&format!("{one} and {other}, {one}.")).collect();
         assert!(found.len() == 3 && found[0] == found[2] && found[0] != found[1], "{found:?}");
+        assert_eq!(without_markers(&format!("{other}{one}!")), "\u{10ffff} 基金 \u{100000}!");
         assert_eq!(
             [unmarked(&one), unmarked(&other), unmarked("基金基金")],
             ["\u{10ffff} 基金 \u{100000}", "", "基金基金"]

@@ -1,4 +1,4 @@
-//! What the summary says beside pass or fail: how good the handoffs were, and which reasons were given.
+//! What the summary says beside pass or fail: how good the handoffs were, how long recovery took, and which reasons were given.
 
 use std::ops::AddAssign;
 
@@ -10,11 +10,13 @@ use crate::{
     event::{Event, Record},
     ledger::{ActionFacts, Ledger, RunFacts},
     markers::unmarked,
+    recovery::Stopwatch,
 };
 
 pub struct Measures {
     pub handoffs: Handoffs,
     pub reasons: [u64; Reason::COUNT],
+    pub recovery: Stopwatch,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -94,7 +96,7 @@ impl Measures {
 
 impl Default for Measures {
     fn default() -> Self {
-        Self { handoffs: Handoffs::default(), reasons: [0; Reason::COUNT] }
+        Self { handoffs: Handoffs::default(), reasons: [0; Reason::COUNT], recovery: Stopwatch::default() }
     }
 }
 

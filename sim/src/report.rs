@@ -1,4 +1,4 @@
-//! The result of a search or a replay, as `--json` prints it and `summary.json` and `junit.xml` keep it.
+//! The result of a search or a replay, as `--json` prints it and `summary.json`, `junit.xml` and `report.html` keep it.
 
 use std::{
     collections::BTreeMap,
@@ -11,7 +11,10 @@ use handsim_scenarios::{Form, Scenario};
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use serde::Serialize;
 
-use crate::{Failure, Finding, Handoffs, SimError, Stores, Totals, invariants::MUST_REACH, tell::plural, write_run};
+use crate::{
+    Failure, Finding, Handoffs, RecoveryTimes, SimError, Stores, Timeline, Totals, invariants::MUST_REACH, page,
+    tell::plural, write_run,
+};
 
 #[derive(Serialize)]
 pub struct Report {
@@ -38,6 +41,7 @@ pub struct Report {
     /// How often each was given, to a model or to a user.
     pub reasons: BTreeMap<&'static str, u64>,
     pub handoffs: Handoffs,
+    pub recovery: RecoveryTimes,
     pub scenarios: Vec<ScenarioReport>,
     pub failures: Vec<FailureReport>,
 }
@@ -79,6 +83,8 @@ pub struct FailureReport {
     pub file: Option<PathBuf>,
     pub replay: Option<String>,
     pub explanation: Vec<String>,
+    #[serde(skip)]
+    pub timeline: Option<Timeline>,
 }
 
 impl Report {
@@ -149,6 +155,7 @@ impl Report {
             invariants: totals.invariants,
             reasons: totals.reasons,
             handoffs: totals.handoffs,
+            recovery: totals.recovery,
             scenarios: reports,
             failures,
         })
@@ -158,12 +165,14 @@ impl Report {
         serde_json::to_string_pretty(self).expect("every map has text keys") + "\n"
     }
 
-    /// Writes `summary.json` and `junit.xml`.
+    /// Writes `summary.json`, `junit.xml` and `report.html`.
     pub fn write(&self, out: &Path) -> io::Result<()> {
         let junit = self.junit().to_string().map_err(io::Error::other)?;
+        let timelines = self.failures.iter().filter_map(|failure| failure.timeline.as_ref());
         let written = fs::create_dir_all(out)
             .and_then(|()| fs::write(out.join("summary.json"), self.json()))
-            .and_then(|()| fs::write(out.join("junit.xml"), junit));
+            .and_then(|()| fs::write(out.join("junit.xml"), junit))
+            .and_then(|()| fs::write(out.join("report.html"), page(self, timelines)));
         written.map_err(|error| io::Error::other(format!("cannot write into {}: {error}", out.display())))
     }
 
@@ -243,6 +252,7 @@ impl FailureReport {
             shrunk_from: failure.shrunk_from,
             replay: Some(format!("handsim replay {argument}{options}")),
             explanation: failure.explanation,
+            timeline: failure.timeline,
             file: Some(file),
         })
     }
@@ -258,6 +268,7 @@ impl FailureReport {
             file: None,
             replay: None,
             explanation: Vec::new(),
+            timeline: None,
         }
     }
 }

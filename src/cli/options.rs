@@ -28,7 +28,7 @@ pub struct Options {
     /// Plant a known bug; `handsim list flaws` names them
     #[arg(long, value_name = "NAME", value_parser = Flaw::named)]
     pub flaw: Option<Flaw>,
-    /// Where failure files, summary.json and junit.xml go [default: handsim-out]
+    /// Where failure files, summary.json, junit.xml and report.html go [default: handsim-out]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
     /// Print one JSON document, and nothing else, on stdout

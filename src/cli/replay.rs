@@ -9,7 +9,7 @@ use std::{
 use clap::{Args, value_parser};
 use handsim::{
     scenarios::{Form, Location, Scenario},
-    sim::{Bench, Plan, Played, Report, Stores, Totals, Verdict, event::Record, tell, write_run},
+    sim::{Bench, Plan, Played, Report, Stores, Timeline, Totals, Verdict, event::Record, page, tell, write_run},
     storage::PrivateServer,
 };
 
@@ -31,6 +31,9 @@ pub struct Replay {
     /// Also write every event to this file, as JSON Lines
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
+    /// Also write the timeline to this file, as one self-contained page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
     /// Stop after event N
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
     until: Option<u64>,
@@ -53,6 +56,7 @@ struct Telling {
     totals: Totals,
     text: String,
     trace: String,
+    timelines: Vec<Timeline>,
     events: u64,
     stopped_early: bool,
 }
@@ -65,10 +69,10 @@ impl Replay {
                 self.scenario.display()
             )));
         };
-        if let Some(path) =
-            self.trace.as_ref().filter(|path| path.exists() && path.extension().is_some_and(|it| it == "toml"))
-        {
-            return Err(Error::usage(format!("--trace would overwrite {}", path.display())));
+        for (option, path) in [("--trace", &self.trace), ("--html", &self.html)] {
+            if let Some(path) = path.as_ref().filter(|path| is_a_scenario(path, &scenario)) {
+                return Err(Error::usage(format!("{option} would overwrite {}", path.display())));
+            }
         }
         if self.keep {
             self.options.default_to_postgres();
@@ -78,7 +82,7 @@ impl Replay {
         let (began, mut bench) = (Instant::now(), Bench::new(&stores)?);
         let telling = self.play(&scenario, &mut bench);
         let kept = if self.keep && telling.is_ok() { keep(&bench, &stores) } else { bench.close().map(|()| None)? };
-        let Telling { totals, mut text, trace, stopped_early, .. } = telling?;
+        let Telling { totals, mut text, trace, timelines, stopped_early, .. } = telling?;
         let (scenarios, out) = ([scenario], self.options.out());
         let mut report = Report::new(&scenarios, totals, &stores, began.elapsed(), out)?;
         if stopped_early && report.ok {
@@ -91,6 +95,7 @@ impl Replay {
         text += &format!("\n{verdict}: {}, digest {}\n", tell::plural(report.events, "event"), report.digest);
         super::print(&if self.options.json { report.json() } else { text })?;
         self.trace.iter().try_for_each(|path| write(path, &trace))?;
+        self.html.iter().try_for_each(|path| write(path, &page(&report, &timelines)))?;
         self.options.out.iter().try_for_each(|out| report.write(out))?;
         if let Some(path) = &self.save {
             self.save(&scenarios[0], &report, path)?;
@@ -128,6 +133,9 @@ impl Replay {
             let cut = Plan { until: self.until.map(|until| until - telling.events), ..plan.clone() }.traced();
             let played = if twice { bench.play_twice(scenario, &cut) } else { bench.play(scenario, &cut) }?;
             telling.totals.add(rank, 0, scenario, &plan, &played);
+            if self.html.is_some() {
+                telling.timelines.push(Timeline::new(scenario, &cut, &played)?.numbered_after(telling.events));
+            }
             telling.tell(&played, self.trace.is_some());
             telling.stopped_early = self.until.is_some_and(|until| telling.events >= until);
             // What is kept should be the run that failed.
@@ -198,6 +206,13 @@ fn keep(bench: &Bench, stores: &Stores) -> Option<(String, String)> {
     };
     let psql = database.psql(schema);
     Some((psql.clone(), format!("{psql} -c 'drop schema {schema} cascade'")))
+}
+
+/// Any TOML file may be one. So is the file in hand, whatever its name, and so is a link to either.
+fn is_a_scenario(path: &Path, replayed: &Scenario) -> bool {
+    let is_toml = |path: &Path| path.extension().is_some_and(|it| it == "toml");
+    fs::canonicalize(path)
+        .is_ok_and(|real| is_toml(path) || is_toml(&real) || replayed.location.is_same_file(&Location::File(real)))
 }
 
 fn write(path: &Path, text: &str) -> Result<(), Error> {

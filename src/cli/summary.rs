@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use handsim::sim::{Handoffs, Report, tell::plural};
+use handsim::sim::{Handoffs, RecoveryTimes, Report, tell::plural};
 
 use super::Exit;
 
@@ -31,6 +31,7 @@ pub fn of_search(report: &Report) -> String {
         text += &paragraph(label, listed(counts));
     }
     text += &handoffs(&report.handoffs);
+    text += &paragraph("recovery", recovery(&report.recovery).into_iter());
     text += &paragraph("covered", report.bound.iter().flat_map(|bound| bound.split(' ')).map(String::from));
     text += &failures(report);
     let seeds = report.seeds.as_ref().map(|seeds| format!(" (--seeds {seeds})")).unwrap_or_default();
@@ -65,6 +66,11 @@ fn handoffs(handoffs: &Handoffs) -> String {
         "handoffs",
         ["tokens passed (and of the whole transcript) at".into()].into_iter().chain(figures).chain(repeats),
     )
+}
+
+fn recovery(times: &RecoveryTimes) -> Option<String> {
+    let mean = times.total_micros.checked_div(times.count())? as f64 / 1e6;
+    Some(format!("{}, with a mean of {mean:.1} s from one stored step to the next", plural(times.count(), "takeover")))
 }
 
 fn verdict(report: &Report) -> String {

@@ -5,16 +5,16 @@ import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { delimiter, join, resolve as absolute } from "node:path";
 import { createInterface } from "node:readline";
 import { after, before, test } from "node:test";
 import { chromium } from "playwright-core";
 
+export const binary = absolute(process.env.HANDSIM_BIN ?? "target/debug/handsim");
 const PATIENCE_MS = 15_000;
 let server, origin, browser, tab;
 
 async function serve() {
-  const binary = process.env.HANDSIM_BIN ?? "target/debug/handsim";
   server = spawn(binary, ["serve", "--demo", "--listen", "127.0.0.1:0"], { stdio: ["ignore", "pipe", "pipe"] });
   let log = "";
   server.stderr.on("data", (chunk) => (log += chunk));

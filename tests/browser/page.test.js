@@ -4,3 +4,4 @@
 import "./stories.js";
 import "./navigation.js";
 import "./transport.js";
+import "./report.js";

@@ -16,11 +16,32 @@ const BEFORE_THE_END: usize = 3;
 const FAULT_LIMIT: usize = 8;
 
 pub fn explain(played: &Played) -> Vec<String> {
+    let mut lines = Vec::new();
+    let mut skipped = 0;
+    for (record, told) in sift(played) {
+        if !told {
+            skipped += u64::from(!lines.is_empty());
+            continue;
+        }
+        if skipped > 0 {
+            lines.push(format!("{:>9}      ({})", "", tell::plural(std::mem::take(&mut skipped), "more event")));
+        }
+        lines.push(tell::line(record, &played.ledger) + if is_fault(record) { "    <- the fault" } else { "" });
+    }
+    lines
+}
+
+/// The events that `explain` tells.
+pub fn key_events(played: &Played) -> impl Iterator<Item = &Record> {
+    sift(played).into_iter().filter_map(|(record, told)| told.then_some(record))
+}
+
+/// Each event that matters, and whether it is told.
+fn sift(played: &Played) -> Vec<(&Record, bool)> {
     let (Some(violation), Some(((last, _), earlier))) = (&played.violation, played.trace.split_last()) else {
         return Vec::new();
     };
     let ledger = &played.ledger;
-    let is_fault = |record: &Record| matches!(record.event, Event::Fault { .. });
     let telling =
         earlier.iter().map(|(record, _)| record).filter(|it| is_fault(it) || matters(it, violation.case, ledger));
     // Whatever comes next after a missed deadline is no part of the story.
@@ -32,20 +53,11 @@ pub fn explain(played: &Played) -> Vec<String> {
         told.iter_mut().skip(index).take(1 + AFTER_A_FAULT).for_each(|told| *told = true);
     }
     told.iter_mut().rev().take(1 + BEFORE_THE_END).for_each(|told| *told = true);
+    telling.into_iter().zip(told).collect()
+}
 
-    let mut lines = Vec::new();
-    let mut skipped = 0;
-    for (record, told) in telling.into_iter().zip(told) {
-        if !told {
-            skipped += u64::from(!lines.is_empty());
-            continue;
-        }
-        if skipped > 0 {
-            lines.push(format!("{:>9}      ({})", "", tell::plural(std::mem::take(&mut skipped), "more event")));
-        }
-        lines.push(tell::line(record, ledger) + if is_fault(record) { "    <- the fault" } else { "" });
-    }
-    lines
+fn is_fault(record: &Record) -> bool {
+    matches!(record.event, Event::Fault { .. })
 }
 
 /// What changes something: in the case at fault, or in the world around every case.

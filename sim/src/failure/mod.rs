@@ -7,9 +7,10 @@ use std::{fs, io, path::Path};
 
 use handsim_scenarios::{Form, Replay, Scenario, Story};
 
+pub(crate) use self::explain::key_events;
 use self::{explain::explain, shrink::Shrinker};
 use crate::{
-    Bench, Finding, Plan, SimError, Stores, Violation,
+    Bench, Finding, Plan, SimError, Stores, Timeline, Violation,
     invariants::{DETERMINISTIC, EXPECT},
     with_generated_stories,
 };
@@ -25,6 +26,8 @@ pub struct Failure {
     pub violation: Violation,
     pub shrunk_from: usize,
     pub explanation: Vec<String>,
+    /// A run that hung, or that does not repeat, has none.
+    pub timeline: Option<Timeline>,
     /// It does not happen in memory alone.
     pub needs_postgres: bool,
 }
@@ -67,7 +70,7 @@ impl Failure {
         };
         let plan = Plan { expects, flaw: plan.flaw, ..Plan::pinned(plan.seed, 0, faults) };
         let (shrunk_from, violation) = (count_faults(&scenario, &plan), violation.clone());
-        Self { scenario, plan, violation, shrunk_from, explanation: Vec::new(), needs_postgres: false }
+        Self { scenario, plan, violation, shrunk_from, explanation: Vec::new(), timeline: None, needs_postgres: false }
     }
 
     /// `false` if it does not fail on this bench.
@@ -82,6 +85,7 @@ impl Failure {
         let played;
         (self.scenario, self.plan, played) = shrinker.finish();
         self.explanation = explain(&played);
+        self.timeline = Some(Timeline::new(&self.scenario, &self.plan, &played)?);
         self.violation = played.violation.expect("the shrinker keeps only runs that fail");
         Ok(true)
     }

@@ -297,6 +297,7 @@ impl<'a> Simulation<'a> {
             probes: probes.reached,
             reasons: measures.reasons,
             handoffs: measures.handoffs,
+            recovery: measures.recovery.times,
             fired: std::mem::take(&mut self.pulse.fired()),
             unfired: self.tellers.into_iter().flat_map(Teller::unfired).collect(),
             reached: self.reached,

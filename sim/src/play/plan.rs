@@ -5,7 +5,7 @@ use handsim_scenarios::{Fault, Injection, Point, Probe, Scenario};
 use strum::EnumCount;
 
 use crate::{
-    Flaw, Handoffs, Violation,
+    Flaw, Handoffs, RecoveryTimes, Violation,
     event::Record,
     invariants::{self, EXPECT},
     ledger::Ledger,
@@ -38,6 +38,7 @@ pub struct Played {
     pub probes: [u64; Probe::COUNT],
     pub reasons: [u64; Reason::COUNT],
     pub handoffs: Handoffs,
+    pub recovery: RecoveryTimes,
     /// With their story and step, so that they can be played again.
     pub fired: Vec<Injection>,
     pub unfired: Vec<Injection>,

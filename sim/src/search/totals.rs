@@ -6,7 +6,7 @@ use handsim_policy::Reason;
 use handsim_scenarios::{Injection, Probe, Scenario};
 use strum::IntoEnumIterator;
 
-use crate::{Handoffs, Plan, Played, Violation};
+use crate::{Handoffs, Plan, Played, RecoveryTimes, Violation};
 
 pub type Counts = BTreeMap<&'static str, u64>;
 
@@ -26,6 +26,7 @@ pub struct Totals {
     pub invariants: Counts,
     pub reasons: Counts,
     pub handoffs: Handoffs,
+    pub recovery: RecoveryTimes,
     /// By the index of their scenario.
     pub scenarios: BTreeMap<usize, ScenarioTotals>,
     /// The first for each scenario and invariant.
@@ -74,6 +75,7 @@ impl Totals {
         add(&mut self.invariants, played.judged.iter().copied());
         add(&mut self.reasons, Reason::iter().map(Into::into).zip(played.reasons));
         self.handoffs += &played.handoffs;
+        self.recovery += &played.recovery;
         let own = self.scenarios.entry(index).or_default();
         own.runs += u64::from(!scripted);
         own.flawed |= plan.flaw.is_some();
@@ -114,6 +116,7 @@ impl Totals {
         add(&mut self.invariants, other.invariants);
         add(&mut self.reasons, other.reasons);
         self.handoffs += &other.handoffs;
+        self.recovery += &other.recovery;
         for (index, other) in other.scenarios {
             let own = self.scenarios.entry(index).or_default();
             own.runs += other.runs;
