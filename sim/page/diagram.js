@@ -172,7 +172,7 @@ export class Diagram {
     const label = el(
       "span",
       { class: "label" },
-      tags.map((tag) => tag && el("b", { class: "tag" }, tag)),
+      tags.flatMap((tag) => (tag ? [el("b", { class: "tag" }, tag), " "] : [])),
       visible(event.text),
     );
     const element = el(

@@ -61,6 +61,7 @@ function storyLine({ at, text, gloss }, label) {
       "span",
       {},
       label && el("b", { class: "tag" }, label),
+      " ",
       visible(text),
       gloss && el("span", { class: "soft" }, ` — ${gloss}`),
     ),
@@ -79,9 +80,11 @@ function comparison(timeline, { parts_at, instead: [other], violation, ending },
   if (parts_at === null) return el("p", {}, `No other event differs. ${visible(outcome)}`);
   const link = button(`event ${parts_at + timeline.offset}`, () => show(parts_at), { class: "link" });
   const here = eventAt(timeline, parts_at);
-  const isAlike = other?.text === here?.text && other?.at === here?.at;
-  const there = other
-    ? `, at ${moment(other.at)}: ${other.text}${isAlike ? ", but with other data" : ""}`
-    : ": nothing";
-  return el("p", {}, "The two runs part at ", link, visible(`. What would have come next${there}. ${outcome}`));
+  let there = other ? timed(other) : "nothing more happens";
+  if (here && timed(here) === there) there = "the same happens with other data";
+  const difference = `${here ? `. In this one, ${timed(here)}` : ""}. In the other, ${there}.`;
+  return el("p", {}, "The two runs part at ", link, visible(`${difference} ${outcome}`));
 }
+
+/** @param {Entry} event */
+const timed = ({ at, text }) => `at ${moment(at)}, ${text}`;

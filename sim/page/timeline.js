@@ -67,6 +67,8 @@ export class TimelineView {
     this.#selected = (wanted ?? events.at(violation ? -1 : 0))?.number ?? 0;
     this.#refilter();
     this.#select(this.#selected, false);
+    // A long story scrolls, and its end matters most.
+    if (violation) this.element.querySelector(".story ol")?.scrollTo(0, Number.MAX_SAFE_INTEGER);
   }
 
   /** @param {HTMLElement} told */

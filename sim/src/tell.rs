@@ -168,6 +168,9 @@ pub fn rows(commit: &Commit, ledger: &Ledger) -> String {
             Some(format!("{} is created for {}", name(it.id), it.conversation.agent))
         }
         Row::Run(it) => Some(format!("a Run is created for {}", it.conversation.agent)),
+        Row::Claim { run, .. } if commit.change.rows.len() == 1 && commit.change.guards.lapsed.is_none() => {
+            Some(format!("claims {} without a guard", name(*run)))
+        }
         Row::Claim { run, .. } => {
             commit.change.guards.lapsed.map(|old| format!("claims {} (epoch {})", name(*run), old.epoch + 1))
         }

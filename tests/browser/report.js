@@ -80,7 +80,7 @@ inTab("a failure's page says what went wrong, and opens at it", async ({ page })
       counts,
     );
   }
-  assert.match(await region(page, "Recovery time").innerText(), new RegExp(`${report.recovery.count} takeover|No Run`));
+  assert.match(await region(page, "Recovery time").innerText(), new RegExp(`\\b${report.recovery.count} takeover`));
 });
 
 inTab("a click or a key shows the rows, the input and the grant", async ({ page }) => {

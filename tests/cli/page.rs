@@ -84,6 +84,8 @@ fn the_first_difference_is_what_a_fault_does_and_not_the_fault() {
     };
     // No agent is gated, so this one only shifts the numbers of the events after it.
     assert_eq!(compared(r#"{ fault = "eligibility-outage" }"#), [Value::Null, Value::Null]);
+    // The owner hears of a deploy in a receipt, and reads its case again.
+    assert_eq!(compared(r#"{ fault = "deploy", at = "store.intent" }"#), ["store", "tool-sent"]);
     // The call is sent in both, and arrives in one.
     assert_eq!(compared(r#"{ fault = "lost-request", at = "tool.ledger__reserve" }"#)[1], "tool-received");
     assert_eq!(compared(r#"{ fault = "lost-request", at = "store.intent" }"#), ["unanswered", "store"]);

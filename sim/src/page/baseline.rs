@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     Bench, Plan, Played, SimError, Stores,
-    event::{Event, Kind, Record},
+    event::{Event, Kind, Record, StoreReply},
     hash::digest,
     markers::without_markers,
 };
@@ -62,11 +62,13 @@ impl Baseline {
     }
 }
 
-/// A fault is no difference, and neither is the death or the freeze that it consists of. What follows from it is.
+/// A fault is no difference, and neither is the death, freeze or deploy that it consists of. What follows from it is.
 fn compared(played: &Played) -> impl Iterator<Item = &Record> {
     use Kind::*;
     let records = played.trace.iter().map(|(record, _)| record);
-    records.filter(|it| !matches!(Kind::from(&it.event), Fault | Crashed | Started | Frozen | Thawed | ActorCrashed))
+    records.filter(|it| {
+        !matches!(Kind::from(&it.event), Fault | Crashed | Started | Frozen | Thawed | ActorCrashed | Deployed)
+    })
 }
 
 fn alike(one: &Record, other: &Record) -> bool {
@@ -74,13 +76,18 @@ fn alike(one: &Record, other: &Record) -> bool {
     essence(one) == essence(other)
 }
 
-/// Without the number of the event that sent a request, and without `waits`, which foretells a fault.
+/// Without the number of the event that sent a request, the revision that each answer of the store names,
+/// and `waits`, which foretells a fault.
 fn content(event: &Event) -> u64 {
     match event {
         Event::Requested(visit) => digest(0, &(&visit.caller, &visit.request)),
         Event::Replied { visit, reply } => digest(0, &(&visit.caller, &visit.request, reply)),
         Event::ModelAsked { input, .. } => digest(0, input),
         Event::ToolSent { dispatch, .. } => digest(0, dispatch),
+        Event::Store { call, reply: Ok(StoreReply::Receipt(it)), .. } => digest(0, &(call, it.refusal)),
+        Event::Store { call, reply: Ok(StoreReply::Snapshot(it)), .. } => {
+            digest(0, &(call, &it.conversation, &it.case))
+        }
         event => digest(0, event),
     }
 }

@@ -70,6 +70,10 @@ fn new_owner(record: &Record, owners: &Owners, ledger: &Ledger) -> Option<String
     let run = change.rows.iter().find(|row| matches!(row, Row::Claim { .. }))?.run()?;
     let (by, name, epoch) = (record.by?, ledger.name(run), owners.so_far(run, record.number).len() + 1);
     Some(match owners.owner_before(run, record.number) {
+        Some(old) if change.guards.lapsed.is_some() && old.owner.process == by.process => {
+            let held = if old.owner == by { "its own lease" } else { "the lease that it held before it died" };
+            format!("{held} has run out, so {by} takes {name} anew, and epoch {} has passed", old.epoch)
+        }
         Some(old) if change.guards.lapsed.is_some() => {
             format!(
                 "the lease of {} has run out, so {by} takes {name} over, and epoch {} has passed",
