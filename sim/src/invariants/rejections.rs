@@ -8,14 +8,14 @@ use crate::{
     ledger::Ledger,
 };
 
-/// So many running Runs are a reason to be busy.
+/// So many running Runs, or requests under way, are a reason to be busy.
 const CROWD: usize = 1000;
 
 pub fn has_cause(ledger: &Ledger, record: &Record, visit: &Visit, reason: Reason) -> bool {
     match reason {
         // After these the request may well succeed if it is sent again.
         Reason::Unavailable | Reason::Pending => ledger.troubles.has_just_stumbled(record.by, record.at),
-        Reason::Busy => ledger.running.len() >= CROWD || ledger.configs_since_event(visit.sent).count() > 1,
+        Reason::Busy => ledger.running.len().max(ledger.unreplied) >= CROWD || ledger.configs_since_event(visit.sent).count() > 1,
         _ => is_deserved(ledger, visit, reason),
     }
 }

@@ -50,6 +50,8 @@ pub struct Ledger {
     pub commits: FxHashMap<CommitId, u64>,
     /// What clients have sent, whether or not it arrived.
     pub submissions: FxHashMap<(ConversationId, Text), Vec<Try>>,
+    /// How many tries have had no reply.
+    pub unreplied: usize,
     pub requests: FxHashSet<(UserName, Request)>,
     pub amendments: FxHashSet<(UserName, MemoryId, Amendment)>,
     pub memories: Memories,
@@ -177,6 +179,7 @@ impl Ledger {
                 }
             }
             Event::Requested(visit) => self.requested(&visit.caller, &visit.request),
+            Event::Replied { .. } => self.unreplied = self.unreplied.saturating_sub(1),
             Event::Store { call: StoreCall::Renew(_, period), reply: Ok(StoreReply::Renewed(kept)), .. } => {
                 kept.iter().for_each(|lease| self.set_lease(lease.run, Some(record.at + *period)));
             }
@@ -212,6 +215,7 @@ impl Ledger {
 
     fn requested(&mut self, caller: &Caller, request: &ClientRequest) {
         let user = || caller.user.clone();
+        self.unreplied += 1;
         match request {
             ClientRequest::Open { key, .. } => {
                 _ = self.openings.entry(ConversationId::opened(&caller.user, key)).or_insert(self.event)
