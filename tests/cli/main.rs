@@ -5,6 +5,7 @@ mod context;
 mod failures;
 mod flaws;
 mod generated;
+mod harder;
 mod postgres;
 mod replay;
 mod run;

@@ -3,15 +3,20 @@
 
 mod context;
 mod handoff;
+mod leases;
 mod outside;
+mod recall;
+mod retries;
 mod rules;
 mod store;
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use handsim_actors::Ports;
-use handsim_policy::{CaseId, Context, EligibilityAnswer, Lease, Lookup, suggest};
-use rustc_hash::FxHashMap;
+use handsim_policy::{
+    CaseId, CommitId, Context, EligibilityAnswer, Lease, Lookup, Publication, RunId, Snapshot, WriteKey, suggest,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
 use strum::{Display, EnumIter, EnumMessage, EnumString, IntoEnumIterator, IntoStaticStr};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter, EnumMessage, EnumString, IntoStaticStr)]
@@ -109,6 +114,22 @@ pub enum Flaw {
     ExpertKeepsTools,
     /// a skill takes no tool away
     SkillKeepsTools,
+    /// a commit that is sent again and finds its case changed takes the change for its own
+    ConflictMeansStored,
+    /// when the eligibility source is silent, an admission goes by its earlier answer and a period of grace
+    EligibilityGrace,
+    /// a claimed Run counts as verified once its read is sent, so a second read is not checked
+    RereadUnverified,
+    /// an unanswered renewal starts a loop of its own, which outlives the Run's actor
+    OrphanHeartbeat,
+    /// a process that stops queues its Runs again, whatever has become of them
+    RequeueOnStop,
+    /// a process publishes the first answer that it drafted for a Run, although another was sealed
+    FirstDraftPublished,
+    /// a Run that cannot read the store before a retry goes on from its old snapshot
+    StaleSnapshotOnRetry,
+    /// only the process that gave up on a write knows its key when the model asks again
+    UnknownKeyInMemory,
 }
 
 /// One process's ports, with the flaw in front of them.
@@ -126,6 +147,14 @@ struct Memory {
     answers: Vec<(CaseId, EligibilityAnswer)>,
     contexts: FxHashMap<Lookup, Arc<Context>>,
     revision: u32,
+    unanswered: FxHashSet<CommitId>,
+    /// The latest answer about each admission in hand.
+    unspent: FxHashMap<CaseId, EligibilityAnswer>,
+    /// The Runs that were claimed and are yet to be checked, and whether each passes for checked already.
+    verified: FxHashMap<RunId, bool>,
+    drafts: FxHashMap<RunId, Arc<Publication>>,
+    resting: FxHashMap<RunId, Snapshot>,
+    unknown_keys: FxHashSet<WriteKey>,
 }
 
 impl Flaw {

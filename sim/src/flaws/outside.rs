@@ -39,6 +39,7 @@ impl EligibilitySource for Flawed {
                 (Flaw::UnmatchedEligibility, Some(answer)) => {
                     Some(EligibilityAnswer { user: query.user, operator: query.operator, ..answer })
                 }
+                (Flaw::EligibilityGrace, answer) => self.or_unspent(query.case, answer),
                 (_, answer) => answer,
             }
         })

@@ -73,8 +73,10 @@ impl Rules for Flawed {
             let mut after = run.clone();
             after.turns.extend(sealed_by(change));
             change.rows.iter_mut().for_each(|row| self.bend(row, &after));
+            change.rows.iter_mut().for_each(|row| self.recall(row, &after));
             self.bend_handoff(&mut change.rows, &after);
         }
+        self.note_rest(lease.run, &snapshot, &step);
         step
     }
 
@@ -83,7 +85,9 @@ impl Rules for Flawed {
     }
 
     fn verify(&self, case: &Case) -> bool {
-        self.flaw == Flaw::UnverifiedResume || self.inner.rules.verify(case)
+        self.flaw == Flaw::UnverifiedResume
+            || self.passes_for_verified(case.latest().record.id)
+            || self.inner.rules.verify(case)
     }
 }
 

@@ -14,7 +14,7 @@ use super::{Flaw, Flawed};
 impl Store for Flawed {
     fn read(&self, query: Query) -> Stored<'_, Snapshot> {
         Box::pin(async move {
-            let mut snapshot = self.inner.store.read(query).await?;
+            let mut snapshot = self.try_read(query).await?;
             self.memory().revision = snapshot.revision;
             if self.flaw == Flaw::RegrantOnResume {
                 let present = snapshot.deployment.clone();
@@ -65,7 +65,7 @@ impl Store for Flawed {
             Flaw::DispatchBeforeIntent => matches!(row, Row::Intent { .. }),
             _ => false,
         });
-        Box::pin(self.inner.store.commit(Arc::new(commit)).map(move |verdict| match verdict {
+        Box::pin(self.try_commit(Arc::new(commit)).map(move |verdict| match verdict {
             Err(StoreError::Unavailable(_)) if is_hasty => {
                 Ok(Receipt { at: Time(0), refusal: None, revision: self.memory().revision })
             }
@@ -78,7 +78,11 @@ impl Store for Flawed {
             leases.sort_unstable();
             return ready(Ok(leases)).boxed();
         }
-        self.inner.store.renew(leases, period)
+        match (self.flaw, period == Period::ZERO) {
+            (Flaw::OrphanHeartbeat, false) => self.keep_renewing(leases, period).boxed(),
+            (Flaw::RequeueOnStop, true) => self.requeue(leases).boxed(),
+            _ => self.inner.store.renew(leases, period),
+        }
     }
 
     fn claimable(&self, limit: u32) -> Stored<'_, Vec<Claimable>> {
@@ -120,7 +124,7 @@ impl Flawed {
         Ok(receipt)
     }
 
-    fn commit_unguarded(&self, change: Change) -> Stored<'_, Receipt> {
+    pub(super) fn commit_unguarded(&self, change: Change) -> Stored<'_, Receipt> {
         let (id, guards) = (CommitId(self.inner.ids.fresh()), Guards::default());
         self.inner.store.commit(Arc::new(Commit { id, change: Change { guards, ..change } }))
     }
