@@ -61,8 +61,9 @@ const CAUGHT_BY: &[(&str, &str)] = &[
 #[test]
 fn every_flaw_and_every_invariant_is_in_the_table() {
     let folder = Folder::new();
-    let (flaws, invariants): (BTreeSet<String>, BTreeSet<String>) =
+    let (mut flaws, invariants): (BTreeSet<String>, BTreeSet<String>) =
         CAUGHT_BY.iter().map(|(flaw, invariant)| (flaw.to_string(), invariant.to_string())).unzip();
+    flaws.extend(harder::files().map(|path| path.file_stem().unwrap().to_str().unwrap().into()));
     assert_eq!(flaws, folder.names("flaws").into_iter().collect());
     assert_eq!(invariants, folder.names("invariants").into_iter().collect());
 }

@@ -5,6 +5,7 @@ mod context;
 mod failures;
 mod flaws;
 mod generated;
+mod harder;
 mod page;
 mod postgres;
 mod replay;
