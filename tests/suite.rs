@@ -4,16 +4,16 @@ use std::{fs, path::Path, process::Command};
 
 use handsim::scenarios::Location;
 
-/// The scripts, then seeds. One scenario at a time, so that it stops at the first failure.
+/// One scenario at a time, so that it stops at the first failure.
 #[test]
 #[ignore = "tests/cli runs the suite too"]
 fn the_built_in_suite_holds() {
     let out = tempfile::tempdir().unwrap();
-    for seeds in ["0", "200"] {
-        for scenario in Location::built_ins() {
-            let (ended, said) = run(out.path(), &scenario.name(), seeds);
-            assert_eq!(ended, Some(0), "{said}");
-        }
+    let names: Vec<_> = Location::built_ins().iter().map(Location::name).collect();
+    let each = |seeds| names.iter().map(move |name| format!("{name} --seeds {seeds}"));
+    for arguments in each(0).chain(each(200)).chain(["--seeds 0 --store both".into()]) {
+        let (ended, said) = run(out.path(), &arguments);
+        assert_eq!(ended, Some(0), "{said}");
     }
 }
 
@@ -87,13 +87,13 @@ fn a_deployment_that_breaks_a_rule_is_refused() {
     let folder = tempfile::tempdir().unwrap();
     for (line, status, cause) in refused.chain(free).chain(closed) {
         fs::write(folder.path().join("it.toml"), format!("extends = 'builtin:deployments/shop.toml'\n{line}")).unwrap();
-        let (ended, said) = run(folder.path(), "it.toml", "1");
+        let (ended, said) = run(folder.path(), "it.toml --seeds 1");
         assert!(ended == Some(status) && said.contains(cause), "{line}: {ended:?}, {said}");
     }
 }
 
-fn run(folder: &Path, scenario: &str, seeds: &str) -> (Option<i32>, String) {
+fn run(folder: &Path, arguments: &str) -> (Option<i32>, String) {
     let mut command = Command::new(env!("CARGO_BIN_EXE_handsim"));
-    let ended = command.current_dir(folder).args(["run", scenario, "--seeds", seeds]).output().unwrap();
+    let ended = command.current_dir(folder).arg("run").args(arguments.split(' ')).output().unwrap();
     (ended.status.code(), String::from_utf8([ended.stdout, ended.stderr].concat()).unwrap())
 }

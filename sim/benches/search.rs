@@ -2,6 +2,7 @@
 //! It prints the table of `docs/search.md`. Every figure but the seconds is the same on any machine.
 
 use std::{
+    cmp::Reverse,
     sync::{Arc, Mutex},
     thread,
     time::Instant,
@@ -17,8 +18,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Each trial has seeds of its own.
 const SEEDS_APART: u64 = 1_000_000;
-/// The default search goes on for much longer than `--limit`, since cutting it short would flatter it.
-const DEFAULT_LIMIT: u64 = 10_000_000;
+/// The best rate of uniform faults is picked by a few short trials of every flaw.
+const PILOT: Size = Size { trials: 5, limit: 150_000 };
 
 #[derive(Parser)]
 struct Arguments {
@@ -27,13 +28,13 @@ struct Arguments {
     flaws: Vec<Flaw>,
     #[arg(long, default_value_t = 20)]
     trials: u64,
-    /// Trials of another number use other seeds. The search was tuned on round 0
+    /// Each round has seeds of its own. The search was tuned on round 0
     #[arg(long, default_value_t = 1)]
     round: u64,
     /// A trial gives up after this many events, and counts as that many
-    #[arg(long, default_value_t = 1_000_000)]
+    #[arg(long, default_value_t = 2_000_000)]
     limit: u64,
-    /// The rates of uniform faults to try, each as one point in so many
+    /// The rates of uniform faults to choose from, each as one point in so many
     #[arg(long, value_delimiter = ',', default_value = "4,8,16,32")]
     odds: Vec<u64>,
     #[arg(long)]
@@ -43,10 +44,20 @@ struct Arguments {
     bench: bool,
 }
 
+#[derive(Clone, Copy)]
+struct Size {
+    trials: u64,
+    limit: u64,
+}
+
+struct Suite {
+    scenarios: Arc<[Scenario]>,
+    round: u64,
+}
+
 struct Row {
     flaw: Flaw,
-    /// For each of the odds.
-    uniform: Vec<Trials>,
+    uniform: Trials,
     aimed: Trials,
     sweep: Option<Hunt>,
 }
@@ -55,86 +66,106 @@ struct Row {
 struct Trials(Vec<(Hunt, f64)>);
 
 fn main() {
-    let arguments = Arguments::parse();
+    let Arguments { mut flaws, trials, round, limit, odds, no_sweep, .. } = Arguments::parse();
     let load = |location| Scenario::load(location).expect("the built-in suite loads");
-    let suite: Arc<[Scenario]> = Location::built_ins().iter().map(load).collect();
-    let flaws = if arguments.flaws.is_empty() { Flaw::iter().collect() } else { arguments.flaws.clone() };
-    let (waiting, rows) = (Mutex::new(flaws), Mutex::new(Vec::new()));
-    let next = || waiting.lock().unwrap().pop();
-    thread::scope(|scope| {
-        for _ in 0..thread::available_parallelism().map_or(1, usize::from) {
-            scope.spawn(|| {
-                let measured = std::iter::from_fn(next).map(|flaw| Row::measure(flaw, &suite, &arguments));
-                measured.for_each(|row| rows.lock().unwrap().push(row));
-            });
-        }
+    let suite = Suite { scenarios: Location::built_ins().iter().map(load).collect(), round };
+    if flaws.is_empty() {
+        flaws.extend(Flaw::iter());
+    }
+    let pilot = |odds: &u64| {
+        let medians = each(&flaws, |flaw| suite.trials(flaw, Some(*odds), PILOT).median().events as f64);
+        let typical = geometric_mean(medians.into_iter());
+        println!("uniform, one point in {odds}: {typical:.0} events (geometric mean of the pilot's medians)");
+        typical as u64
+    };
+    let best = if let [only] = odds[..] { only } else { odds.into_iter().min_by_key(pilot).expect("there is a rate") };
+    let size = Size { trials, limit };
+    let mut rows = each(&flaws, |flaw| Row {
+        flaw,
+        uniform: suite.trials(flaw, Some(best), size),
+        aimed: suite.trials(flaw, None, size),
+        sweep: (!no_sweep).then(|| suite.sweep(flaw)),
     });
-    report(rows.into_inner().unwrap(), &arguments, suite.len() as u64);
+    rows.sort_by_key(|row| (Reverse(row.uniform.median().events), row.flaw as usize));
+    let (at_once, later): (Vec<_>, Vec<_>) =
+        rows.into_iter().partition(|row| row.uniform.median().runs <= suite.scenarios.len() as u64);
+    table(&format!("Uniform faults (one point in {best}) need more than one seed of the suite"), &later);
+    table("They find these at once", &at_once);
 }
 
-fn report(mut rows: Vec<Row>, arguments: &Arguments, scenarios: u64) {
-    let typical = |rate: usize| geometric_mean(rows.iter().map(|row| row.uniform[rate].median().events as f64));
-    for (rate, odds) in arguments.odds.iter().enumerate() {
-        println!("uniform, one point in {odds}: {:.0} events (geometric mean of the medians)", typical(rate));
-    }
-    let best = (0..arguments.odds.len()).min_by_key(|rate| typical(*rate) as u64).expect("there is a rate");
-    let ratio = |row: &Row| row.aimed.median().events as f64 / row.uniform[best].median().events as f64;
-    rows.sort_by_key(|row| (std::cmp::Reverse(row.uniform[best].median().events), row.flaw as usize));
-    let (at_once, later): (Vec<_>, Vec<_>) = rows.iter().partition(|row| row.uniform[best].median().runs <= scenarios);
+/// On every core.
+fn each<T: Send>(flaws: &[Flaw], measure: impl Fn(Flaw) -> T + Sync) -> Vec<T> {
+    let waiting = Mutex::new(flaws.to_vec());
+    let next = || waiting.lock().unwrap().pop();
+    let work = || std::iter::from_fn(next).map(&measure).collect::<Vec<_>>();
+    thread::scope(|scope| {
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let jobs: Vec<_> = (0..cores).map(|_| scope.spawn(work)).collect();
+        jobs.into_iter().flat_map(|job| job.join().unwrap()).collect()
+    })
+}
 
-    for (title, rows) in [("later", later), ("within one seed of the suite", at_once)] {
-        println!("\nUniform faults (one point in {}) find these {title}:\n", arguments.odds[best]);
-        println!("| flaw | uniform: median | 95th | default: median | 95th | slowest, s | default / uniform | sweep |");
-        println!("|---|--:|--:|--:|--:|--:|--:|--:|");
-        for row in &rows {
-            let (flaw, uniform, aimed) = (row.flaw, row.uniform[best].cells(), row.aimed.cells());
-            let sweep = row.sweep.map_or(String::new(), |it| if it.found { events(it) } else { "never".into() });
-            println!("| `{flaw}` | {uniform} | {aimed} | {} | {:.2} | {sweep} |", row.aimed.slowest(), ratio(row));
+fn table(title: &str, rows: &[Row]) {
+    let ratio = |row: &Row| row.aimed.median().events as f64 / row.uniform.median().events as f64;
+    println!("\n{title}:\n");
+    println!("| flaw | uniform | 95th | default | 95th | seconds | 95th | default / uniform | sweep |");
+    println!("|---|--:|--:|--:|--:|--:|--:|--:|--:|");
+    for row in rows {
+        let (flaw, uniform, aimed) = (row.flaw, row.uniform.cells(), row.aimed.cells());
+        let sweep = row.sweep.map_or(String::new(), |it| if it.found { events(it) } else { "never".into() });
+        println!("| `{flaw}` | {uniform} | {aimed} | {} | {:.2} | {sweep} |", row.aimed.seconds(), ratio(row));
+    }
+    println!("\n{} flaws; default / uniform is {:.3}", rows.len(), geometric_mean(rows.iter().map(ratio)));
+}
+
+impl Suite {
+    fn trials(&self, flaw: Flaw, uniform: Option<u64>, size: Size) -> Trials {
+        let mut trials: Vec<(Hunt, f64)> = Vec::new();
+        for start in (0..size.trials).map(|trial| (self.round * 1000 + trial) * SEEDS_APART) {
+            // Once most have given up, the median is known to lie past the limit.
+            let misses: Vec<_> = trials.iter().filter(|(hunt, _)| !hunt.found).collect();
+            if misses.len() as u64 * 2 > size.trials {
+                trials.push(*misses[0]);
+                continue;
+            }
+            let seeds = Strategy::Seeds { seeds: start..start + SEEDS_APART, budget: None };
+            let began = Instant::now();
+            trials.push((
+                hunt(flaw, Search::new(self.scenarios.clone(), seeds), uniform, size.limit),
+                began.elapsed().as_secs_f64(),
+            ));
         }
-        println!("\n{} flaws; default / uniform is {:.3}", rows.len(), geometric_mean(rows.iter().copied().map(ratio)));
+        trials.sort_by_key(|(hunt, _)| hunt.events);
+        Trials(trials)
+    }
+
+    fn sweep(&self, flaw: Flaw) -> Hunt {
+        let told = self.scenarios.iter().map(|it| with_generated_stories(it, 0).unwrap_or_else(|| it.clone()));
+        hunt(flaw, Search::new(told.collect::<Vec<_>>(), Strategy::Sweep { pairs: false }), None, u64::MAX)
     }
 }
 
-impl Row {
-    fn measure(flaw: Flaw, suite: &Arc<[Scenario]>, arguments: &Arguments) -> Self {
-        let hunt = |scenarios: Arc<[Scenario]>, strategy, uniform, limit| {
-            let (search, began) = (Search { flaw: Some(flaw), ..Search::new(scenarios, strategy) }, Instant::now());
-            (search.hunt(uniform, limit).expect("memory does not fail"), began.elapsed().as_secs_f64())
-        };
-        let trials = |uniform, limit| {
-            let starts = (0..arguments.trials).map(|trial| (arguments.round * 1000 + trial) * SEEDS_APART);
-            let strategies = starts.map(|start| Strategy::Seeds { seeds: start..start + SEEDS_APART, budget: None });
-            let mut trials: Vec<_> = strategies.map(|seeds| hunt(suite.clone(), seeds, uniform, limit)).collect();
-            trials.sort_by_key(|(hunt, _)| hunt.events);
-            Trials(trials)
-        };
-        let swept = || suite.iter().map(|it| with_generated_stories(it, 0).unwrap_or_else(|| it.clone())).collect();
-        Self {
-            flaw,
-            uniform: arguments.odds.iter().map(|odds| trials(Some(*odds), arguments.limit)).collect(),
-            aimed: trials(None, DEFAULT_LIMIT),
-            sweep: (!arguments.no_sweep).then(|| hunt(swept(), Strategy::Sweep { pairs: false }, None, u64::MAX).0),
-        }
-    }
+fn hunt(flaw: Flaw, search: Search, uniform: Option<u64>, limit: u64) -> Hunt {
+    Search { flaw: Some(flaw), ..search }.hunt(uniform, limit).expect("memory does not fail")
 }
 
 impl Trials {
     /// By nearest rank.
-    fn percentile(&self, percent: usize) -> Hunt {
-        self.0[(self.0.len() * percent).div_ceil(100) - 1].0
+    fn percentile(&self, percent: usize) -> (Hunt, f64) {
+        self.0[(self.0.len() * percent).div_ceil(100) - 1]
     }
 
     fn median(&self) -> Hunt {
-        self.percentile(50)
+        self.percentile(50).0
     }
 
     fn cells(&self) -> String {
-        format!("{} | {}", events(self.median()), events(self.percentile(95)))
+        [50, 95].map(|percent| events(self.percentile(percent).0)).join(" | ")
     }
 
-    fn slowest(&self) -> String {
-        let seconds = self.0.iter().map(|(_, seconds)| *seconds).fold(0.0, f64::max);
-        format!("{}{seconds:.2}", if self.0.iter().all(|(hunt, _)| hunt.found) { "" } else { "> " })
+    fn seconds(&self) -> String {
+        let cell = |(hunt, seconds): (Hunt, f64)| format!("{}{seconds:.2}", if hunt.found { "" } else { "> " });
+        [50, 95].map(|percent| cell(self.percentile(percent))).join(" | ")
     }
 }
 

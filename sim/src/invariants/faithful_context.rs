@@ -13,6 +13,9 @@ use crate::{
     tell,
 };
 
+/// The contract's own figure, not the runtime's.
+const MOST_UNFIT: usize = 64;
+
 pub struct FaithfulContext;
 
 type Checked = Result<(), String>;
@@ -93,6 +96,10 @@ impl<'a> Audit<'a> {
         }
         if tokens > budget.max(fixed) {
             return Err(format!("has {tokens} tokens, and its budget is {budget}"));
+        }
+        let unfit = receipt.left_out.iter().filter(|(_, why)| matches!(why, Omission::Budget | Omission::TooLarge));
+        if unfit.count() > MOST_UNFIT {
+            return Err(format!("has more than {MOST_UNFIT} items that did not fit on its receipt"));
         }
         let left_out = receipt.left_out.iter().copied().collect();
         Ok(Self { reader, input, rest: &input.items, left_out, request, budget, fixed, full: false, short: false })

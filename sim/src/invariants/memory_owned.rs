@@ -34,6 +34,21 @@ impl Invariant for MemoryOwned {
                 if !ledger.memories.confirmed_of(&reader.grant.identity.user).is_empty() {
                     it.count(reader.run.case);
                 }
+                let ours = MemoryOwner::Business {
+                    operator: reader.grant.identity.operator.clone(),
+                    domain: reader.grant.identity.domain.clone(),
+                };
+                let is_foreign = |(item, _): &(ItemId, _)| {
+                    let record = if let ItemId::Memory(id) = item { ledger.memories.records.get(id) } else { None };
+                    record.is_some_and(|it| it.record.owner != ours && it.record.owner != MemoryOwner::Global)
+                };
+                if input.receipt.left_out.iter().any(is_foreign) {
+                    let name = ledger.name(input.lease.run);
+                    it.fail(
+                        Some(reader.run.case),
+                        format!("a receipt of {name} tells that another business has a record"),
+                    );
+                }
                 for item in input.items.iter().filter(|item| matches!(item.id, ItemId::Memory(_))) {
                     if let Standing::Barred(why) = reader.standing(item.id) {
                         let (name, item) = (ledger.name(input.lease.run), tell::item(item.id, ledger));

@@ -1,16 +1,18 @@
 //! What a seed decides about faults: which kinds are on, at which moments they strike, and how hard.
 
 mod aim;
+mod exposure;
 mod forms;
 
-use aim::BLOWS;
+use aim::{BLOWS, Blow};
 pub use aim::{Stake, Stakes};
+use exposure::{DOUBT_POINTS, Doubt, Exposure};
 use forms::Timing;
 pub use forms::{bites, is_reached_by_an_actor, lasts, variants};
 use handsim_policy::Period;
 use handsim_scenarios::{Chaos, Fault, Injection, Point};
 use rustc_hash::FxHashMap;
-use strum::{EnumCount, IntoEnumIterator};
+use strum::IntoEnumIterator;
 
 use crate::{dice::Dice, hash::digest};
 
@@ -21,16 +23,17 @@ const STORIES_AT_A_TIME: usize = 4;
 const FAULTS_PER_STORY: usize = 12;
 /// One seed in this many has no fault at all.
 const CALM: u64 = 12;
-/// The chance of a fault in a new situation, in percent. Where nothing is in doubt, the seed picks one of these.
+/// The seed picks one of each of these: how many eighths of the kinds are on, the chance in percent of a fault in a new
+/// situation where nothing is in doubt, and the chance that a call which was silenced is silenced again.
+const EIGHTHS: [u64; 4] = [2, 4, 8, 8];
 const WHEN_SURE: [u64; 5] = [15, 45, 60, 60, 75];
-const WHEN_UNKNOWN: u64 = 45;
-const WHEN_RECOVERING: u64 = 35;
-/// A recovery lasts for its claim and the next three points that have something at stake.
-const RECOVERY_POINTS: u64 = 4;
-/// A point with nothing at stake has this many times less chance.
-const IDLE: u64 = 60;
-/// Of the faults on a call that is being sent again, this many percent are the one that silenced it.
-const INSISTENCE: u64 = 40;
+const INSISTENCE: [u64; 4] = [0, 0, 30, 100];
+/// The chance in a new situation where something is in doubt.
+const WHEN_IN_DOUBT: u64 = 40;
+/// A read changes nothing, so it has this many times less chance: when nothing is in doubt, and when something is.
+const READS: [u64; 2] = [60, 6];
+/// One blow in this many comes with a second.
+const DOUBLE: u64 = 6;
 /// One fault in this many is not aimed, so that no kind is ruled out at any point.
 const STRAY: u64 = 12;
 
@@ -50,8 +53,10 @@ pub struct Weather {
 enum Style {
     /// One point in this many gets a fault of any kind. It is what the search is measured against.
     Uniform(u64),
-    /// The chance at a new situation, by its `Doubt`.
-    Aimed([u64; Doubt::COUNT]),
+    Aimed {
+        when_sure: u64,
+        insistence: u64,
+    },
 }
 
 /// A point, as the weather sees it.
@@ -64,27 +69,6 @@ pub struct Moment<'a> {
     pub stakes: Stakes,
 }
 
-/// What the runtime cannot be sure of at a moment.
-#[derive(Clone, Copy, Default, PartialEq, Hash, EnumCount)]
-enum Doubt {
-    #[default]
-    None,
-    /// A call went unanswered, so it may or may not have taken effect.
-    Unknown,
-    /// A Run is being taken up from its journal.
-    Recovery,
-}
-
-/// What one story has been through.
-#[derive(Clone, Default)]
-struct Exposure {
-    doubt: Doubt,
-    /// For how many more points with something at stake.
-    doubt_lasts: u64,
-    /// The latest fault that left a call unanswered.
-    silenced: Option<(Point, Fault)>,
-}
-
 impl Weather {
     pub fn draw(dice: &mut Dice, chaos: &Chaos, stories: usize, lease: Period, uniform: Option<u64>) -> Self {
         let allowed = || Fault::iter().filter(|fault| chaos.allows(*fault));
@@ -92,11 +76,10 @@ impl Weather {
         let (kinds, style) = match uniform {
             Some(odds) => (bits(&mut allowed()), Style::Uniform(odds)),
             None => {
-                // Some seeds leave kinds out, since one such as `cancel` gets in the way of the others.
-                let eighths = if dice.one_in(CALM) { 0 } else { dice.pick(&[6, 8, 8]) };
+                // A seed with few kinds goes deeper than one with all, where a crash or a cancel undoes what others began.
+                let eighths = if dice.one_in(CALM) { 0 } else { dice.pick(&EIGHTHS) };
                 let kinds = bits(&mut allowed().filter(|_| dice.below(8) < eighths));
-                let percents = [dice.pick(&WHEN_SURE), WHEN_UNKNOWN, WHEN_RECOVERING];
-                (kinds, Style::Aimed(percents.map(|percent| percent * SCALE / 100)))
+                (kinds, Style::Aimed { when_sure: dice.pick(&WHEN_SURE), insistence: dice.pick(&INSISTENCE) })
             }
         };
         let (remaining, stories) = (FAULTS_PER_STORY * (stories + 1), vec![Exposure::default(); stories]);
@@ -105,77 +88,71 @@ impl Weather {
 
     /// A call of this story has gone unanswered.
     pub fn unanswered(&mut self, story: usize) {
-        (self.stories[story].doubt, self.stories[story].doubt_lasts) = (Doubt::Unknown, 1);
+        self.stories[story].unanswered();
     }
 
     /// The faults that strike at this moment. Mostly there is none.
     pub fn strike(&mut self, dice: &mut Dice, moment: &Moment) -> Vec<Injection> {
-        let (chance, doubt) = match self.style {
-            Style::Uniform(odds) => (SCALE / odds, Doubt::None),
-            Style::Aimed(chances) => self.chance(moment, chances),
+        let faults = match self.style {
+            _ if self.remaining == 0 => return Vec::new(),
+            Style::Uniform(odds) if dice.one_in(odds) => self.any(dice, moment),
+            Style::Uniform(_) => return Vec::new(),
+            Style::Aimed { when_sure, insistence } => {
+                let again = self.stories[moment.story].resent(moment.point).filter(|_| dice.below(100) < insistence);
+                let chance = self.chance(moment, when_sure);
+                match again.filter(|fault| self.is_usable(*fault, moment)) {
+                    Some(fault) => vec![(fault, Timing::Any)],
+                    None if dice.below(SCALE) < chance => self.aim(dice, moment),
+                    None => return Vec::new(),
+                }
+            }
         };
-        if dice.below(SCALE) < chance && self.remaining > 0 { self.choose(dice, moment, doubt) } else { Vec::new() }
+        self.remaining = self.remaining.saturating_sub(faults.len());
+        faults.iter().for_each(|(fault, _)| self.stories[moment.story].suffer(*fault, moment.point));
+        let plain = |fault| Injection::new(fault, moment.point.clone(), moment.nth);
+        faults.into_iter().map(|(fault, timing)| forms::draw(dice, plain(fault), timing, self.lease)).collect()
     }
 
     /// It is highest in a situation that is new to this run, and falls each time that it comes again.
-    fn chance(&mut self, moment: &Moment, chances: [u64; Doubt::COUNT]) -> (u64, Doubt) {
-        let story = &mut self.stories[moment.story];
-        // Reads are many and change nothing, so they would soak up the faults.
+    fn chance(&mut self, moment: &Moment, when_sure: u64) -> u64 {
+        let (doubt, lasts) = self.stories[moment.story].meet(moment.stakes);
+        let chance = SCALE * if doubt == Doubt::None { when_sure } else { WHEN_IN_DOUBT } / 100;
         if moment.stakes.are_none() {
-            return (chances[story.doubt as usize] / IDLE, Doubt::None);
+            return chance / READS[usize::from(doubt != Doubt::None)];
         }
-        let doubt = story.meet(moment.stakes);
-        let site = if let Point::Fixed(site) = moment.point { Some(site) } else { None };
-        let seen =
-            self.seen.entry(digest(0, &(moment.story / STORIES_AT_A_TIME, doubt, site, moment.stakes))).or_default();
+        let situation = (moment.story / STORIES_AT_A_TIME, doubt, lasts == DOUBT_POINTS, moment.point, moment.stakes);
+        let seen = self.seen.entry(digest(0, &situation)).or_default();
         *seen += 1;
-        (chances[doubt as usize] / *seen, doubt)
+        chance / *seen
     }
 
     #[cold]
-    fn choose(&mut self, dice: &mut Dice, moment: &Moment, doubt: Doubt) -> Vec<Injection> {
-        let is_aimed = matches!(self.style, Style::Aimed(_));
-        let usable =
-            |fault: Fault| self.kinds >> fault as u32 & 1 == 1 && bites(fault, moment.point, moment.repeatable);
-        let silenced = self.stories[moment.story].silenced.as_ref().filter(|(point, _)| point == moment.point);
-        let blow = match silenced.filter(|_| doubt == Doubt::Unknown && dice.below(100) < INSISTENCE) {
-            // The same again, until the caller's patience runs out.
-            Some((_, fault)) if usable(*fault) => vec![(*fault, Timing::Any)],
-            _ if !is_aimed || moment.stakes.are_none() || dice.one_in(STRAY) => {
-                let kinds = Fault::iter().filter(|fault| usable(*fault)).map(|fault| (1, fault));
-                dice.weigh(kinds).map(|fault| (fault, Timing::Any)).into_iter().collect()
+    fn aim(&self, dice: &mut Dice, moment: &Moment) -> Vec<(Fault, Timing)> {
+        let stakes = moment.stakes.and(Stake::Reading, moment.stakes.are_none());
+        let fits = |stake, blow: Blow| stakes.include(stake) && blow.iter().all(|it| self.is_usable(it.0, moment));
+        let blows =
+            BLOWS.iter().filter(|(stake, _, blow)| fits(*stake, blow)).map(|(_, weight, blow)| (*weight, *blow));
+        let mut faults: Vec<(Fault, Timing)> = Vec::new();
+        for _ in 0..1 + u8::from(dice.one_in(DOUBLE)) {
+            let aimed = dice.weigh(blows.clone()).filter(|_| !dice.one_in(STRAY));
+            let blow = aimed.map_or_else(|| self.any(dice, moment), <[_]>::to_vec);
+            let crowding = blow.iter().map(|(fault, _)| forms::crowding(*fault, self.stories.len())).max();
+            let is_new = blow.iter().all(|(new, _)| faults.iter().all(|(old, _)| old != new));
+            if is_new && crowding.is_some_and(|odds| dice.one_in(odds)) {
+                faults.extend(blow);
             }
-            _ => {
-                let blows = BLOWS.iter().filter(|(stake, _, blow)| {
-                    moment.stakes.include(*stake) && blow.iter().all(|(fault, _)| usable(*fault))
-                });
-                dice.weigh(blows.map(|(_, weight, blow)| (*weight, *blow))).unwrap_or_default().to_vec()
-            }
-        };
-        let crowding = blow.iter().map(|(fault, _)| forms::crowding(*fault, self.stories.len())).max();
-        if is_aimed && crowding.is_some_and(|odds| !dice.one_in(odds)) {
-            return Vec::new();
         }
-        self.remaining = self.remaining.saturating_sub(blow.len());
-        if let [(fault @ (Fault::LostRequest | Fault::LostAck | Fault::Late), _), ..] = blow[..] {
-            self.stories[moment.story].silenced = Some((moment.point.clone(), fault));
-        }
-        let plain = |fault| Injection::new(fault, moment.point.clone(), moment.nth);
-        blow.into_iter().map(|(fault, timing)| forms::draw(dice, plain(fault), timing, self.lease)).collect()
+        faults
     }
-}
 
-impl Exposure {
-    /// What is in doubt at this moment, which then passes.
-    fn meet(&mut self, stakes: Stakes) -> Doubt {
-        if stakes.include(Stake::Lapsed) && self.doubt != Doubt::Unknown {
-            (self.doubt, self.doubt_lasts) = (Doubt::Recovery, RECOVERY_POINTS);
-        }
-        let doubt = self.doubt;
-        self.doubt_lasts = self.doubt_lasts.saturating_sub(1);
-        if self.doubt_lasts == 0 {
-            self.doubt = Doubt::None;
-        }
-        doubt
+    /// One fault of any kind that is on, and that has something to act on here.
+    #[cold]
+    fn any(&self, dice: &mut Dice, moment: &Moment) -> Vec<(Fault, Timing)> {
+        let kinds = Fault::iter().filter(|fault| self.is_usable(*fault, moment));
+        dice.weigh(kinds.map(|fault| (1, (fault, Timing::Any)))).into_iter().collect()
+    }
+
+    fn is_usable(&self, fault: Fault, moment: &Moment) -> bool {
+        self.kinds >> fault as u32 & 1 == 1 && bites(fault, moment.point, moment.repeatable)
     }
 }
