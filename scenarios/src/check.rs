@@ -230,6 +230,9 @@ impl Names {
         let delayed = fault.acts_on_request() && injection.after.0 > 0;
         at.key(&"after")
             .require(!delayed, format_args!("`{fault}` acts on its request, so it cannot come `after` it"))?;
+        let delays_damage = fault == Fault::DamagedRecord && injection.after.0 > 0;
+        at.key(&"after")
+            .require(!delays_damage, "`damaged-record` waits for the Run's next owner, so it takes no `after`")?;
         match &injection.at {
             Point::Fixed(Site::Step) => point.require(
                 !fault.acts_on_request(),

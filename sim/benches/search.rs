@@ -18,8 +18,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Each trial has seeds of its own.
 const SEEDS_APART: u64 = 1_000_000;
-/// The best rate of uniform faults is picked by a few short trials of every flaw.
-const PILOT: Size = Size { trials: 5, limit: 150_000 };
+/// The best rate of uniform faults is picked by a few shorter trials, on the flaws that some rate does not find at once.
+const PILOT: Size = Size { trials: 5, limit: 400_000 };
 
 #[derive(Parser)]
 struct Arguments {
@@ -35,7 +35,7 @@ struct Arguments {
     #[arg(long, default_value_t = 2_000_000)]
     limit: u64,
     /// The rates of uniform faults to choose from, each as one point in so many
-    #[arg(long, value_delimiter = ',', default_value = "4,8,16,32")]
+    #[arg(long, value_delimiter = ',', default_value = "2,4,8,16")]
     odds: Vec<u64>,
     #[arg(long)]
     no_sweep: bool,
@@ -72,13 +72,7 @@ fn main() {
     if flaws.is_empty() {
         flaws.extend(Flaw::iter());
     }
-    let pilot = |odds: &u64| {
-        let medians = each(&flaws, |flaw| suite.trials(flaw, Some(*odds), PILOT).median().events as f64);
-        let typical = geometric_mean(medians.into_iter());
-        println!("uniform, one point in {odds}: {typical:.0} events (geometric mean of the pilot's medians)");
-        typical as u64
-    };
-    let best = if let [only] = odds[..] { only } else { odds.into_iter().min_by_key(pilot).expect("there is a rate") };
+    let best = suite.best_odds(&flaws, &odds);
     let size = Size { trials, limit };
     let mut rows = each(&flaws, |flaw| Row {
         flaw,
@@ -87,8 +81,7 @@ fn main() {
         sweep: (!no_sweep).then(|| suite.sweep(flaw)),
     });
     rows.sort_by_key(|row| (Reverse(row.uniform.median().events), row.flaw as usize));
-    let (at_once, later): (Vec<_>, Vec<_>) =
-        rows.into_iter().partition(|row| row.uniform.median().runs <= suite.scenarios.len() as u64);
+    let (at_once, later): (Vec<_>, Vec<_>) = rows.into_iter().partition(|row| suite.is_at_once(row.uniform.median()));
     table(&format!("Uniform faults (one point in {best}) need more than one seed of the suite"), &later);
     table("They find these at once", &at_once);
 }
@@ -108,17 +101,43 @@ fn each<T: Send>(flaws: &[Flaw], measure: impl Fn(Flaw) -> T + Sync) -> Vec<T> {
 fn table(title: &str, rows: &[Row]) {
     let ratio = |row: &Row| row.aimed.median().events as f64 / row.uniform.median().events as f64;
     println!("\n{title}:\n");
-    println!("| flaw | uniform | 95th | default | 95th | seconds | 95th | default / uniform | sweep |");
+    println!("| flaw | uniform | 95th | default | 95th | seconds | slowest | default / uniform | sweep |");
     println!("|---|--:|--:|--:|--:|--:|--:|--:|--:|");
     for row in rows {
         let (flaw, uniform, aimed) = (row.flaw, row.uniform.cells(), row.aimed.cells());
         let sweep = row.sweep.map_or(String::new(), |it| if it.found { events(it) } else { "never".into() });
-        println!("| `{flaw}` | {uniform} | {aimed} | {} | {:.2} | {sweep} |", row.aimed.seconds(), ratio(row));
+        let compared = match (row.uniform.median().found, row.aimed.median().found) {
+            (true, true) => format!("{:.2}", ratio(row)),
+            (false, true) => format!("< {:.2}", ratio(row)),
+            (true, false) => format!("> {:.2}", ratio(row)),
+            (false, false) => "unknown".into(),
+        };
+        println!("| `{flaw}` | {uniform} | {aimed} | {} | {compared} | {sweep} |", row.aimed.seconds());
     }
-    println!("\n{} flaws; default / uniform is {:.3}", rows.len(), geometric_mean(rows.iter().map(ratio)));
+    println!(
+        "\n{} flaws; default / uniform is {:.3}, with a miss counted as the limit",
+        rows.len(),
+        geometric_mean(rows.iter().map(ratio))
+    );
 }
 
 impl Suite {
+    fn is_at_once(&self, hunt: Hunt) -> bool {
+        hunt.runs <= self.scenarios.len() as u64
+    }
+
+    fn best_odds(&self, flaws: &[Flaw], odds: &[u64]) -> u64 {
+        let mut medians: Vec<Vec<_>> =
+            each(flaws, |flaw| odds.iter().map(|odds| self.trials(flaw, Some(*odds), PILOT).median()).collect());
+        medians.retain(|by_rate| !by_rate.iter().all(|median| self.is_at_once(*median)));
+        let typical = |&(rate, odds): &(usize, &u64)| {
+            let typical = geometric_mean(medians.iter().map(|by_rate| by_rate[rate].events as f64));
+            println!("pilot, one point in {odds}: {typical:.0} events (geometric mean of {} medians)", medians.len());
+            typical as u64
+        };
+        *odds.iter().enumerate().min_by_key(typical).expect("there is a rate").1
+    }
+
     fn trials(&self, flaw: Flaw, uniform: Option<u64>, size: Size) -> Trials {
         let mut trials: Vec<(Hunt, f64)> = Vec::new();
         for start in (0..size.trials).map(|trial| (self.round * 1000 + trial) * SEEDS_APART) {
@@ -165,7 +184,9 @@ impl Trials {
 
     fn seconds(&self) -> String {
         let cell = |(hunt, seconds): (Hunt, f64)| format!("{}{seconds:.2}", if hunt.found { "" } else { "> " });
-        [50, 95].map(|percent| cell(self.percentile(percent))).join(" | ")
+        let slowest =
+            self.0.iter().copied().max_by(|(a, one), (b, other)| b.found.cmp(&a.found).then(one.total_cmp(other)));
+        format!("{} | {}", cell(self.percentile(50)), cell(slowest.expect("there is a trial")))
     }
 }
 

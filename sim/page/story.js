@@ -21,7 +21,10 @@ export function story(timeline, show) {
       button(storyLine(event, label), () => show(event.number)),
     );
   });
-  const words = [violation?.message, violation?.rule, ...told.flatMap((it) => [it.text, it.gloss])].join(" ");
+  // What stands in quotes was written by a user or a model, and names nothing.
+  const words = [violation?.message, violation?.rule, baseline && "case", ...told.flatMap((it) => [it.text, it.gloss])]
+    .join(" ")
+    .replaceAll(/"(?:[^"\\]|\\.)*"/g, "");
   return el(
     "div",
     { class: "story" },

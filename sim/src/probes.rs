@@ -17,6 +17,8 @@ use crate::{
 pub struct Probes {
     pub reached: [u64; Probe::COUNT],
     crashed: FxHashSet<Life>,
+    /// These end because they were asked to.
+    stopped: FxHashSet<Life>,
     was_frozen: FxHashSet<Life>,
     expiries: Vec<(UserName, Window)>,
     expired: FxHashSet<(UserName, Operator)>,
@@ -28,7 +30,8 @@ pub struct Probes {
 impl Probes {
     pub fn event(&mut self, record: &Record, ledger: &Ledger) {
         match &record.event {
-            Event::Crashed(_) => self.crashed.extend(record.by),
+            Event::Crashed(_) => self.crashed.extend(record.by.filter(|by| !self.stopped.contains(by))),
+            Event::Fault { injection, .. } if injection.fault == Fault::Stop => self.stopped.extend(record.by),
             Event::Frozen(_) => self.was_frozen.extend(record.by),
             Event::Fault { injection, user, .. } if injection.fault == Fault::EligibilityExpiry => {
                 let from = record.at + injection.after;

@@ -2,7 +2,7 @@
 
 use handsim_policy::{
     Action, ActionId, ActionKind, Amendment, CaseId, Commit, ConversationId, Dispatch, ItemId, Lease, MemoryChange,
-    ModelInput, Outcome, Request, Row, RunState,
+    ModelInput, Outcome, Period, Request, Row, RunState,
 };
 use handsim_storage::{Query, Receipt};
 
@@ -141,6 +141,9 @@ fn store(call: &StoreCall, reply: &StoreReply, passage: Passage, record: &Record
         (_, StoreReply::Opened(it)) => format!("stores {}", conversation(it.id, ledger)),
         (_, StoreReply::Claimable(found)) => {
             format!("looks for unowned Runs, and finds {}", leases(&mut found.iter().map(|it| it.lapsed)))
+        }
+        (StoreCall::Renew(_, Period::ZERO), StoreReply::Renewed(held)) => {
+            format!("hands back {}", leases(&mut held.iter().copied()))
         }
         (StoreCall::Renew(asked, _), StoreReply::Renewed(kept)) if asked.len() > kept.len() => {
             format!("fails to renew {}", leases(&mut asked.iter().copied().filter(|lease| !kept.contains(lease))))

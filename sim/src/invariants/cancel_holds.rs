@@ -1,4 +1,4 @@
-//! Nothing is sealed, intended, handed off or published after a cancellation.
+//! Nothing but a delete is stored in a case after its cancellation.
 
 use handsim_policy::{Request, Row, RowKind};
 use strum::VariantArray;
@@ -13,7 +13,7 @@ pub struct CancelHolds;
 
 impl Invariant for CancelHolds {
     fn about(&self) -> (&'static str, &'static str) {
-        ("cancel-holds", "nothing is sealed, intended, handed off or published after a cancellation")
+        ("cancel-holds", "nothing but a delete is stored in a case after its cancellation")
     }
 
     fn needs_rows(&self) -> &'static [RowKind] {

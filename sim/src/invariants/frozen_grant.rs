@@ -14,8 +14,8 @@ pub struct FrozenGrant;
 
 impl Invariant for FrozenGrant {
     fn about(&self) -> (&'static str, &'static str) {
-        let sentence =
-            "every input and call of a Run matches the grant of its admission, and no admitted Run is refused later";
+        let sentence = "every input and call of a Run matches the grant of its admission, no Run goes on from a damaged \
+             record, and no admitted Run is refused later";
         ("frozen-grant", sentence)
     }
 

@@ -16,7 +16,8 @@ impl Invariant for HonestStatus {
     fn about(&self) -> (&'static str, &'static str) {
         (
             "honest-status",
-            "no reply runs ahead of the store, or behind one that came before its request; citations are real",
+            "no reply runs ahead of the store, or behind what it held when the request was sent; citations are real, \
+             and so is all else that is told of a Run at rest",
         )
     }
 

@@ -26,7 +26,8 @@ pub fn amiss(ledger: &Ledger, told: &RunStatus, run: &RunFacts) -> Option<&'stat
         // These depend on the grant, which may have been read damaged.
         (
             "denials",
-            run.damaged.is_some() || denials.eq(told.denials.iter().map(|(name, reason)| (name.as_str(), *reason))),
+            run.damaged.is_some_and(|(epoch, _)| run.epoch >= epoch)
+                || denials.eq(told.denials.iter().map(|(name, reason)| (name.as_str(), *reason))),
         ),
         ("receipts", run.turns.iter().map(|turn| &turn.receipt).eq(&told.receipts)),
         ("questions and confirmations", asked_whole && told.open_interaction().map(|it| it.id) == told.waits_on),

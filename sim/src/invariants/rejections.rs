@@ -16,7 +16,8 @@ pub fn has_cause(ledger: &Ledger, record: &Record, visit: &Visit, reason: Reason
         // After these the request may well succeed if it is sent again.
         Reason::Unavailable | Reason::Pending => ledger.troubles.has_just_stumbled(record.by, record.at),
         Reason::Busy => {
-            ledger.running.len().max(ledger.unreplied) >= CROWD || ledger.configs_since_event(visit.sent).count() > 1
+            ledger.running.len().max(ledger.unreplied.len()) >= CROWD
+                || ledger.configs_since_event(visit.sent).count() > 1
         }
         _ => is_deserved(ledger, visit, reason),
     }

@@ -8,13 +8,16 @@ mod memories;
 mod rows;
 mod troubles;
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeSet, VecDeque},
+    sync::Arc,
+};
 
 pub use births::{Birth, Births};
 pub use facts::*;
 use handsim_policy::{
     ActionId, Amendment, Caller, CaseId, CommitId, Config, Conversation, ConversationId, Deployment, EligibilityAnswer,
-    InteractionId, MemoryId, Request, RunId, Submission, Text, Time, UserName,
+    InteractionId, MemoryId, Period, Request, RunId, Submission, Text, Time, UserName,
 };
 use handsim_scenarios::Fault;
 pub use memories::{Memories, MemoryFacts};
@@ -23,6 +26,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use troubles::Troubles;
 
 use crate::event::{Awaited, ClientRequest, Event, Impact, Record, StoreCall, StoreReply, Visit};
+
+/// A try that has had no reply for this long was lost.
+const LONGEST_TRY: Period = Period::seconds(120);
 
 /// One try of a submission, with the event that sent it.
 pub type Try = (Caller, Submission, u64);
@@ -50,8 +56,8 @@ pub struct Ledger {
     pub commits: FxHashMap<CommitId, u64>,
     /// What clients have sent, whether or not it arrived.
     pub submissions: FxHashMap<(ConversationId, Text), Vec<Try>>,
-    /// How many tries have had no reply.
-    pub unreplied: usize,
+    /// When the tries that may still be in hand were sent. A reply counts as that of the oldest.
+    pub unreplied: VecDeque<Time>,
     pub requests: FxHashSet<(UserName, Request)>,
     pub amendments: FxHashSet<(UserName, MemoryId, Amendment)>,
     pub memories: Memories,
@@ -179,7 +185,7 @@ impl Ledger {
                 }
             }
             Event::Requested(visit) => self.requested(&visit.caller, &visit.request),
-            Event::Replied { .. } => self.unreplied = self.unreplied.saturating_sub(1),
+            Event::Replied { .. } => _ = self.unreplied.pop_front(),
             Event::Store { call: StoreCall::Renew(_, period), reply: Ok(StoreReply::Renewed(kept)), .. } => {
                 kept.iter().for_each(|lease| self.set_lease(lease.run, Some(record.at + *period)));
             }
@@ -215,7 +221,8 @@ impl Ledger {
 
     fn requested(&mut self, caller: &Caller, request: &ClientRequest) {
         let user = || caller.user.clone();
-        self.unreplied += 1;
+        while self.unreplied.pop_front_if(|sent| self.now - *sent > LONGEST_TRY).is_some() {}
+        self.unreplied.push_back(self.now);
         match request {
             ClientRequest::Open { key, .. } => {
                 _ = self.openings.entry(ConversationId::opened(&caller.user, key)).or_insert(self.event)

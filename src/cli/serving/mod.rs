@@ -7,7 +7,7 @@ mod serve;
 
 use clap::Subcommand;
 
-use super::{Error, Exit, note, print};
+use super::{Error, Exit, print};
 
 #[derive(Subcommand)]
 pub enum Command {
