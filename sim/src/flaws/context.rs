@@ -48,7 +48,7 @@ impl Flawed {
             Flaw::TruncateToFit => truncate(&mut input),
             _ => {}
         }
-        Input::Ready(Arc::new(input))
+        Input::Ready(self.or_first_input(Arc::new(input)))
     }
 
     /// Of the context that a Run has read before, what this flaw does not read again.

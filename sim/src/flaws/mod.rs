@@ -8,13 +8,17 @@ mod outside;
 mod recall;
 mod retries;
 mod rules;
+mod salvage;
+mod silences;
 mod store;
+mod takeovers;
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use handsim_actors::Ports;
 use handsim_policy::{
-    CaseId, CommitId, Context, EligibilityAnswer, Lease, Lookup, Publication, RunId, Snapshot, WriteKey, suggest,
+    ActionId, Case, CaseId, Commit, CommitId, Context, EligibilityAnswer, Lease, Lookup, ModelInput, Publication,
+    RunId, Snapshot, WriteKey, suggest,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use strum::{Display, EnumIter, EnumMessage, EnumString, IntoEnumIterator, IntoStaticStr};
@@ -130,6 +134,22 @@ pub enum Flaw {
     StaleSnapshotOnRetry,
     /// only the process that gave up on a write knows its key when the model asks again
     UnknownKeyInMemory,
+    /// a silent eligibility source is asked again, and nobody checks whom that answer is about
+    SecondAnswerUnmatched,
+    /// a process that asks the model for a turn again sends the input that it built the first time
+    StalePromptOnRetry,
+    /// a watchdog on the process's own clock sends a call again when it seems to have outlived its timeout
+    WatchdogResend,
+    /// an owner that takes over an accepted handoff trusts the last one to have checked that it still binds
+    InheritedConfirmation,
+    /// a process that takes back a Run resumes from the journal that it had, whoever has owned it since
+    StickyJournal,
+    /// a fenced owner publishes its answer if its successor has failed the Run
+    LateAnswerRevives,
+    /// when a Run's actor panics, its unanswered commit is flushed without its guards
+    FlushOnPanic,
+    /// a process that recalls not having sent a write reports it as denied, although another owner sent it
+    UnsentHereMeansUnsent,
 }
 
 /// One process's ports, with the flaw in front of them.
@@ -155,6 +175,13 @@ struct Memory {
     drafts: FxHashMap<RunId, Arc<Publication>>,
     resting: FxHashMap<RunId, Snapshot>,
     unknown_keys: FxHashSet<WriteKey>,
+    /// The first input of each turn.
+    inputs: FxHashMap<(RunId, u32), Arc<ModelInput>>,
+    journals: FxHashMap<RunId, Arc<Case>>,
+    /// The journals of the Runs that were claimed again and are yet to be read.
+    reclaimed: FxHashMap<RunId, Arc<Case>>,
+    unflushed: Vec<Arc<Commit>>,
+    unsent: FxHashSet<ActionId>,
 }
 
 impl Flaw {
@@ -174,6 +201,7 @@ impl Flaw {
         ports.store = flawed.clone();
         ports.tools = flawed.clone();
         ports.eligibility = flawed.clone();
+        ports.monitor = flawed.clone();
         ports.wakeups = flawed;
     }
 }

@@ -11,6 +11,10 @@ impl Tools for Flawed {
         if self.flaw == Flaw::FreshKeyOnRetry {
             dispatch.key = dispatch.key.map(|_| WriteKey(self.inner.ids.fresh()));
         }
+        if self.flaw == Flaw::WatchdogResend {
+            return Box::pin(self.call_watched(dispatch));
+        }
+        self.memory().unsent.remove(&dispatch.action);
         Box::pin(async move {
             match self.inner.tools.call(dispatch.clone()).await {
                 None if self.flaw == Flaw::HiddenRetry => self.inner.tools.call(dispatch).await,
@@ -40,6 +44,7 @@ impl EligibilitySource for Flawed {
                     Some(EligibilityAnswer { user: query.user, operator: query.operator, ..answer })
                 }
                 (Flaw::EligibilityGrace, answer) => self.or_unspent(query.case, answer),
+                (Flaw::SecondAnswerUnmatched, None) => self.ask_again(query).await,
                 (_, answer) => answer,
             }
         })

@@ -8,7 +8,7 @@ use handsim_policy::{
     Rules, Run, RunState, Scope, Snapshot, Step, ToolReply, Turn, Work, WriteKey,
 };
 
-use super::{Flaw, Flawed, store::edit_manifest};
+use super::{Flaw, Flawed, store::edit_manifest, takeovers::is_taken_over};
 
 impl Rules for Flawed {
     fn decide(
@@ -61,6 +61,7 @@ impl Rules for Flawed {
             Flaw::BudgetResets => {
                 edit_manifest(&mut snapshot, |manifest| Arc::make_mut(manifest).budget.turns += resumed_at as u32)
             }
+            Flaw::InheritedConfirmation if is_taken_over(&snapshot) => self.rebind(&mut snapshot),
             Flaw::ReadmitOnResume if lease.epoch > 1 => {
                 if let Some(step) = self.readmit(&snapshot, run, is_new) {
                     return step;
@@ -74,9 +75,11 @@ impl Rules for Flawed {
             after.turns.extend(sealed_by(change));
             change.rows.iter_mut().for_each(|row| self.bend(row, &after));
             change.rows.iter_mut().for_each(|row| self.recall(row, &after));
+            change.rows.iter_mut().for_each(|row| self.deny_unsent(row, &snapshot));
             self.bend_handoff(&mut change.rows, &after);
         }
         self.note_rest(lease.run, &snapshot, &step);
+        self.keep_journal(lease.run, &snapshot, &step);
         step
     }
 

@@ -16,6 +16,9 @@ impl Store for Flawed {
         Box::pin(async move {
             let mut snapshot = self.try_read(query).await?;
             self.memory().revision = snapshot.revision;
+            if let Query::Run(run) = query {
+                self.reuse_journal(run, &mut snapshot);
+            }
             if self.flaw == Flaw::RegrantOnResume {
                 let present = snapshot.deployment.clone();
                 edit_manifest(&mut snapshot, |manifest| {
@@ -43,6 +46,7 @@ impl Store for Flawed {
     }
 
     fn commit(&self, commit: Arc<Commit>) -> Stored<'_, Receipt> {
+        self.note_claim(&commit);
         let mut commit = Commit::clone(&commit);
         let guards = &mut commit.change.guards;
         match self.flaw {
@@ -56,7 +60,8 @@ impl Store for Flawed {
                 commit.change.rows.retain(|row| !matches!(row, Row::Erase { run, .. } if *run != first));
             }
             Flaw::SplitHandoffCommit => return self.split(commit).boxed(),
-            Flaw::PublishAfterCancel => return self.publish_regardless(commit).boxed(),
+            Flaw::PublishAfterCancel | Flaw::LateAnswerRevives => return self.publish_regardless(commit).boxed(),
+            Flaw::FlushOnPanic => return self.buffer(Arc::new(commit)).boxed(),
             _ => {}
         }
         let is_hasty = commit.change.rows.iter().any(|row| match self.flaw {
@@ -81,6 +86,7 @@ impl Store for Flawed {
         match (self.flaw, period == Period::ZERO) {
             (Flaw::OrphanHeartbeat, false) => self.keep_renewing(leases, period).boxed(),
             (Flaw::RequeueOnStop, true) => self.requeue(leases).boxed(),
+            (Flaw::FlushOnPanic, _) => self.renew_buffered(leases, period).boxed(),
             _ => self.inner.store.renew(leases, period),
         }
     }
@@ -118,7 +124,11 @@ impl Flawed {
             return Ok(receipt);
         };
         let case = self.inner.store.read(Query::Run(*run)).await?.case;
-        if case.is_some_and(|case| case.latest().state == RunState::Cancelled) {
+        let is_overruled = |state| match self.flaw {
+            Flaw::LateAnswerRevives => matches!(state, RunState::Failed(_)),
+            _ => state == RunState::Cancelled,
+        };
+        if case.is_some_and(|case| is_overruled(case.latest().state)) {
             return self.commit_unguarded(commit.change).await;
         }
         Ok(receipt)
