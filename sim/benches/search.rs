@@ -5,12 +5,15 @@ use std::{
     cmp::Reverse,
     sync::{Arc, Mutex},
     thread,
-    time::Instant,
 };
 
 use clap::Parser;
 use handsim_scenarios::{Location, Scenario};
 use handsim_sim::{Flaw, Hunt, Search, Strategy, with_generated_stories};
+use nix::sys::{
+    resource::{UsageWho, getrusage},
+    time::TimeValLike,
+};
 use strum::IntoEnumIterator;
 
 #[global_allocator]
@@ -32,7 +35,7 @@ struct Arguments {
     #[arg(long, default_value_t = 1)]
     round: u64,
     /// A trial gives up after this many events, and counts as that many
-    #[arg(long, default_value_t = 2_000_000)]
+    #[arg(long, default_value_t = 1_500_000)]
     limit: u64,
     /// The rates of uniform faults to choose from, each as one point in so many
     #[arg(long, value_delimiter = ',', default_value = "2,4,8,16")]
@@ -72,7 +75,7 @@ fn main() {
     if flaws.is_empty() {
         flaws.extend(Flaw::iter());
     }
-    let best = suite.best_odds(&flaws, &odds);
+    let best = if let [only] = odds[..] { only } else { suite.best_odds(&flaws, &odds) };
     let size = Size { trials, limit };
     let mut rows = each(&flaws, |flaw| Row {
         flaw,
@@ -148,10 +151,10 @@ impl Suite {
                 continue;
             }
             let seeds = Strategy::Seeds { seeds: start..start + SEEDS_APART, budget: None };
-            let began = Instant::now();
+            let began = cpu_seconds();
             trials.push((
                 hunt(flaw, Search::new(self.scenarios.clone(), seeds), uniform, size.limit),
-                began.elapsed().as_secs_f64(),
+                cpu_seconds() - began,
             ));
         }
         trials.sort_by_key(|(hunt, _)| hunt.events);
@@ -188,6 +191,12 @@ impl Trials {
             self.0.iter().copied().max_by(|(a, one), (b, other)| b.found.cmp(&a.found).then(one.total_cmp(other)));
         format!("{} | {}", cell(self.percentile(50)), cell(slowest.expect("there is a trial")))
     }
+}
+
+/// Of this thread, so that other work on the machine does not count.
+fn cpu_seconds() -> f64 {
+    let usage = getrusage(UsageWho::RUSAGE_THREAD).expect("a thread may ask about itself");
+    (usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e6
 }
 
 /// In thousands.
