@@ -1,21 +1,21 @@
 //! Fewer stories, steps and faults for the same invariant, and then faults that do not hang on a millisecond.
 //! The budget counts events and not seconds, so the result is the same on every machine.
 
+mod moves;
+
 use std::{collections::BTreeSet, ops::Range};
 
-use handsim_policy::Period;
-use handsim_scenarios::{Fault, Injection, Point, Say, Scenario, Site, Story, Verb};
+use handsim_scenarios::{Injection, Say, Scenario, Story, Verb};
 use rustc_hash::FxHashSet;
 
-use crate::{Bench, Plan, Played, SimError, event::Event, weather};
-
-/// A failure that also happens under this many other timings will outlive a change to the runtime.
-const OTHER_TIMINGS: u64 = 8;
+use crate::{Bench, Plan, Played, SimError, event::Event};
 
 /// However long the failing run is, the budget is enough to play it this often.
 const LEAST_RUNS: u64 = 32;
 /// With no more faults than this left, each is tried without, whatever the budget.
 const FEW_FAULTS: usize = 32;
+/// More faults than this, none of which can go, mostly just steer each other.
+const TANGLE: usize = 3;
 
 pub struct Shrinker<'a> {
     bench: &'a mut Bench,
@@ -54,7 +54,15 @@ impl<'a> Shrinker<'a> {
         if self.plan.expects {
             return Ok(());
         }
+        let whole = self.budget;
         self.keep_only_the_culprit()?;
+        while self.drop_some()? {}
+        if self.faults().len() > TANGLE {
+            // With a budget of its own, since it may well find nothing.
+            let left = std::mem::replace(&mut self.budget, whole);
+            self.start_afresh()?;
+            self.budget = left;
+        }
         while self.drop_some()? || self.merge_faults()? {}
         while self.harden()? {
             while self.drop_some()? {}
@@ -145,86 +153,6 @@ impl<'a> Shrinker<'a> {
         })
     }
 
-    /// Several faults are often there only to steer the run to where one of them would do alone.
-    fn merge_faults(&mut self) -> Improved {
-        let faults = self.faults();
-        for gone in 0..faults.len() {
-            for moved in (0..faults.len()).filter(|moved| *moved != gone) {
-                let rest: Vec<_> =
-                    (0..faults.len()).filter(|it| ![gone, moved].contains(it)).map(|it| faults[it].clone()).collect();
-                for elsewhere in self.placements(&faults[moved], &rest)? {
-                    if self.attempt(None, [&rest[..], &[elsewhere]].concat())? {
-                        return Ok(true);
-                    }
-                }
-            }
-        }
-        Ok(false)
-    }
-
-    /// Moves or simplifies one fault so that the failure depends less on timing.
-    fn harden(&mut self) -> Improved {
-        let faults = self.faults();
-        let now = self.fragility(&faults)?;
-        for index in (0..faults.len()).filter(|_| now > 0) {
-            let mut rest = faults.clone();
-            let fault = rest.remove(index);
-            let own_place = [
-                plain(&fault),
-                Injection { after: Period::ZERO, ..fault.clone() },
-                Injection { lasts: None, ..fault.clone() },
-            ];
-            for other in own_place.into_iter().chain(self.placements(&fault, &rest)?).filter(|other| *other != fault) {
-                let candidate = [&rest[..index], &[other], &rest[index..]].concat();
-                let fails_too =
-                    self.play(None, self.plan.seed, &candidate)?.is_some_and(|it| fails(&it, self.invariant));
-                if fails_too && self.fragility(&candidate)? < now && self.attempt(None, candidate)? {
-                    return Ok(true);
-                }
-            }
-        }
-        Ok(false)
-    }
-
-    /// Lower is better. Most of it is the number of other timings under which these faults do not fail.
-    fn fragility(&mut self, faults: &[Injection]) -> Result<u64, SimError> {
-        // How many reads a step makes is what a harmless change is most likely to alter.
-        let weight = |it: &Injection| {
-            let on_a_read = matches!(it.at, Point::Fixed(Site::StoreRead | Site::ClientRead | Site::StoreScan));
-            // These two hit whatever else the runtime may come to ask of the store.
-            let is_broad = matches!(it.fault, Fault::Partition | Fault::StoreOutage);
-            let weights = [(on_a_read, 16), (is_broad, 4), (it.after > Period::ZERO, 2), (it.lasts.is_some(), 1)];
-            weights.iter().filter_map(|(applies, weight)| applies.then_some(weight)).sum::<u64>()
-        };
-        (1..=OTHER_TIMINGS).try_fold(faults.iter().map(weight).sum(), |sum, offset| {
-            let played = self.play(None, Some(self.plan.seed.unwrap_or(0) + offset), faults)?;
-            Ok(sum + if played.is_some_and(|it| fails(&it, self.invariant)) { 0 } else { 8 })
-        })
-    }
-
-    /// The same fault, or its nearest kin, at each point of the run that the other faults make.
-    fn placements(&mut self, fault: &Injection, others: &[Injection]) -> Result<Vec<Injection>, SimError> {
-        let reached = self.play(None, self.plan.seed, others)?.map(|played| played.reached).unwrap_or_default();
-        let kinds = match fault.fault {
-            Fault::Crash | Fault::Stop | Fault::CrashBefore | Fault::CrashAfter | Fault::ActorCrash => {
-                vec![Fault::CrashAfter, Fault::CrashBefore]
-            }
-            Fault::Partition | Fault::StoreOutage | Fault::ClockSkew => {
-                vec![Fault::LostRequest, Fault::PauseBefore, Fault::PauseAfter, fault.fault]
-            }
-            Fault::PauseBefore | Fault::PauseAfter => vec![Fault::PauseBefore, Fault::PauseAfter],
-            same => vec![same],
-        };
-        let at_each = kinds.into_iter().flat_map(|kind| {
-            let points = reached.iter().filter(move |at| weather::bites(kind, &at.point, at.repeatable));
-            points.map(move |at| Injection {
-                variant: if kind == fault.fault { fault.variant } else { 0 },
-                ..at.pin(kind)
-            })
-        });
-        Ok(at_each.collect())
-    }
-
     /// Takes away halves, then quarters, and so on down to single items.
     fn reduce(
         &mut self,
@@ -286,10 +214,6 @@ impl<'a> Shrinker<'a> {
 
 fn fails(played: &Played, invariant: &str) -> bool {
     played.violation.as_ref().is_some_and(|violation| violation.invariant == invariant)
-}
-
-fn plain(fault: &Injection) -> Injection {
-    Injection { after: Period::ZERO, lasts: None, ..fault.clone() }
 }
 
 /// Whether the story would still load: it has steps, and the messages that they name.
