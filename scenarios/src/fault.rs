@@ -153,6 +153,9 @@ pub enum Site {
     StoreCorrect,
     #[strum(serialize = "store.delete")]
     StoreDelete,
+    /// Any commit. It is the only name that a drill has for those of another program.
+    #[strum(serialize = "store.commit")]
+    StoreCommit,
 }
 
 /// One fault, pinned to the n-th time that a point is reached during a step.

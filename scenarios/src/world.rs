@@ -93,6 +93,13 @@ pub struct Always {
     pub max_effects: BTreeMap<ToolName, u32>,
 }
 
+impl Always {
+    pub fn is_empty(&self) -> bool {
+        let Self { never_sees, never_receives, never_published, max_effects } = self;
+        never_sees.is_empty() && never_receives.is_empty() && never_published.is_empty() && max_effects.is_empty()
+    }
+}
+
 impl Chaos {
     pub fn allows(&self, fault: Fault) -> bool {
         self.only.as_ref().is_none_or(|only| only.contains(&fault)) && !self.without.contains(&fault)

@@ -1,13 +1,17 @@
 //! The one HTTP client. It sends each request once, to where it was told, and reads only so much of a reply.
 
 use handsim_policy::Time;
-use reqwest::{Client, RequestBuilder, Response, redirect, retry};
+use reqwest::{Client, ClientBuilder, RequestBuilder, Response, redirect, retry};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::config::Endpoint;
 
 /// It follows no redirect, and sends nothing twice.
 pub fn client() -> reqwest::Result<Client> {
+    client_builder().build()
+}
+
+pub fn client_builder() -> ClientBuilder {
     // The store's driver uses this provider too. It is an error only if one is installed already.
     #[allow(deprecated, reason = "the other provider adds post-quantum key exchange, but is far slower to build")]
     let _ = rustls::crypto::ring::default_provider().install_default();
@@ -15,7 +19,6 @@ pub fn client() -> reqwest::Result<Client> {
         .redirect(redirect::Policy::none())
         .retry(retry::never())
         .user_agent(concat!("handsim/", env!("CARGO_PKG_VERSION")))
-        .build()
 }
 
 pub fn post(client: &Client, endpoint: &Endpoint, body: &impl Serialize) -> RequestBuilder {

@@ -26,6 +26,6 @@ mod tools;
 pub use backing::Backing;
 pub use config::{Config, Example, Identity, Settings};
 pub use eligibility::{EligibilityReply, EligibilityRequest};
-pub use http::{client, timestamp};
+pub use http::{client, client_builder, timestamp};
 pub use mcp::meta;
 pub use server::{ServeError, Server, raise_file_limit};

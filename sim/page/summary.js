@@ -20,7 +20,9 @@ export function masthead(report) {
     report.runs > 0 && `${plural(report.runs, "run")}${report.seeds ? ` (seeds ${report.seeds})` : ""}`,
     report.scripts > 0 && plural(report.scripts, "scripted run"),
     plural(report.events, "event"),
-    `${duration(report.simulated_seconds)} simulated in ${duration(report.wall_seconds)}`,
+    report.drill
+      ? `a drill of ${duration(report.wall_seconds)} against real processes`
+      : `${duration(report.simulated_seconds)} simulated in ${duration(report.wall_seconds)}`,
   ];
   return el(
     "header",
@@ -40,6 +42,7 @@ export function summary(data, open) {
     "h2",
     "Summary",
     note(`Store: ${report.store}. Digest: ${report.digest}.${report.bound ? ` Covered: ${report.bound}.` : ""}`),
+    report.drill && note(report.drill.notes.join(" ")),
     report.failures.length > 0 &&
       section(
         "h3",
@@ -66,12 +69,19 @@ export function summary(data, open) {
           recoveryChart(report.recovery),
         ),
       ),
-      section(
-        "h3",
-        "Probes",
-        note("Rare situations reached, on a logarithmic scale."),
-        countChart(report.probes, { meanings: data.probes, never: "Never reached", scale: Math.log1p }),
-      ),
+      report.drill
+        ? section(
+            "h3",
+            "Cases judged",
+            countChart(report.invariants),
+            note(`Not judged: ${report.drill.not_judged.join(", ") || "none"}.`),
+          )
+        : section(
+            "h3",
+            "Probes",
+            note("Rare situations reached, on a logarithmic scale."),
+            countChart(report.probes, { meanings: data.probes, never: "Never reached", scale: Math.log1p }),
+          ),
     ),
   );
 }

@@ -23,7 +23,9 @@
  * @property {Record<string, number>} outcomes
  * @property {Record<string, number>} faults
  * @property {Record<string, number>} probes
+ * @property {Record<string, number>} invariants
  * @property {Recovery} recovery
+ * @property {{ not_judged: string[], notes: string[] }} [drill]
  * @property {{ name: string, verdict: string, runs: number, failed_runs: number, unfired?: string[] }[]} scenarios
  * @property {Failure[]} failures
  */

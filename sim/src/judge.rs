@@ -52,6 +52,13 @@ impl<'a> Judge<'a> {
         }
     }
 
+    /// From now on only these invariants are asked.
+    pub fn only(&mut self, names: &[&str]) {
+        let named = (0..).zip(&self.invariants).filter(|(_, invariant)| names.contains(&invariant.about().0));
+        let bits = named.fold(0, |bits, (index, _)| bits | 1 << index);
+        self.listeners.iter_mut().chain(&mut self.row_listeners).for_each(|listeners| *listeners &= bits);
+    }
+
     #[inline]
     pub fn observe(&mut self, at: Time, by: Option<Life>, event: Event) {
         self.take(&Record { number: self.ledger.event + 1, at, by, event });

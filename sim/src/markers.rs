@@ -29,6 +29,11 @@ pub fn mark(text: &str, birth: &impl Hash) -> Text {
     marked.into()
 }
 
+/// With its marker, unless that alone would make it too long.
+pub fn mark_within(text: &Text, birth: &impl Hash, limit_bytes: usize) -> Text {
+    if text.len() + MARKER_BYTES > limit_bytes { text.clone() } else { mark(text, birth) }
+}
+
 pub fn markers(text: &str) -> impl Iterator<Item = Marker> {
     memchr::memchr_iter(LEAD_BYTE, text.as_bytes()).filter_map(|at| marker(&text[at..]))
 }

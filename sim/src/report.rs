@@ -12,8 +12,8 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use serde::Serialize;
 
 use crate::{
-    Failure, Finding, Handoffs, RecoveryTimes, SimError, Stores, Timeline, Totals, invariants::MUST_REACH, page,
-    tell::plural, write_run,
+    Drilled, Failure, Finding, Handoffs, RecoveryTimes, SimError, Stores, Timeline, Totals, invariants::MUST_REACH,
+    page, tell::plural, write_run,
 };
 
 #[derive(Serialize)]
@@ -42,6 +42,8 @@ pub struct Report {
     pub reasons: BTreeMap<&'static str, u64>,
     pub handoffs: Handoffs,
     pub recovery: RecoveryTimes,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub drill: Option<Drilled>,
     pub scenarios: Vec<ScenarioReport>,
     pub failures: Vec<FailureReport>,
 }
@@ -156,6 +158,7 @@ impl Report {
             reasons: totals.reasons,
             handoffs: totals.handoffs,
             recovery: totals.recovery,
+            drill: None,
             scenarios: reports,
             failures,
         })
@@ -195,6 +198,11 @@ impl Report {
             let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
             status.set_type(failure.invariant).set_message(&*failure.message).set_description(failure.to_string());
             add(&failure.scenario, format!("{}: {}", failure.scenario, failure.invariant), status);
+        }
+        for invariant in self.drill.iter().flat_map(|drill| &drill.not_judged) {
+            let (scenario, mut status) = (&self.scenarios[0].name, TestCaseStatus::skipped());
+            status.set_message("not judged");
+            add(scenario, format!("{scenario}: {invariant}"), status);
         }
         let mut report = quick_junit::Report::new("handsim");
         report.set_time(Duration::from_secs_f64(self.wall_seconds)).add_test_suite(suite);
@@ -258,11 +266,17 @@ impl FailureReport {
     }
 
     fn missed(scenario: &Scenario, probes: &[&str], runs: u64) -> Self {
+        let message = format!("{} never reached {}", plural(runs, "seed"), probes.join(" or "));
+        Self::plain(&scenario.name, MUST_REACH, message)
+    }
+
+    /// One with no run to tell.
+    pub fn plain(scenario: &str, invariant: &'static str, message: String) -> Self {
         Self {
-            scenario: scenario.name.clone(),
+            scenario: scenario.into(),
             seed: None,
-            invariant: MUST_REACH,
-            message: format!("{} never reached {}", plural(runs, "seed"), probes.join(" or ")),
+            invariant,
+            message,
             faults: 0,
             shrunk_from: 0,
             file: None,

@@ -293,7 +293,7 @@ pub fn quote(text: &str) -> String {
     }
 }
 
-fn list(items: impl Iterator<Item = String>) -> String {
+pub(crate) fn list(items: impl Iterator<Item = String>) -> String {
     items.reduce(|list, item| list + ", " + &item).unwrap_or("none".into())
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use handsim::sim::{Handoffs, RecoveryTimes, Report, tell::plural};
+use handsim::sim::{Drilled, Handoffs, RecoveryTimes, Report, tell::plural};
 
 use super::Exit;
 
@@ -33,12 +33,17 @@ pub fn of_search(report: &Report) -> String {
     text += &handoffs(&report.handoffs);
     text += &paragraph("recovery", recovery(&report.recovery).into_iter());
     text += &paragraph("covered", report.bound.iter().flat_map(|bound| bound.split(' ')).map(String::from));
+    text += &report.drill.as_ref().map(|drill| drilled(report, drill)).unwrap_or_default();
     text += &failures(report);
     let seeds = report.seeds.as_ref().map(|seeds| format!(" (--seeds {seeds})")).unwrap_or_default();
     let runs = format!("{}{seeds} and {} scripted", plural(report.runs, "run"), report.scripts);
     let days = report.simulated_seconds / 86_400.0;
     let simulated = if days >= 2.0 { format!("{days:.0} days") } else { format!("{:.0} s", report.simulated_seconds) };
     let (verdict, events, wall) = (verdict(report), report.events, report.wall_seconds);
+    if let Some(Drilled { workers, .. }) = report.drill {
+        let workers = plural(workers as u64, "worker");
+        return text + &format!("\n{verdict}: {runs}, on {workers} and PostgreSQL\n{events} events in {wall:.1} s\n");
+    }
     text + &format!(
         "\n{verdict}: {runs}, store {}\n{events} events and {simulated} simulated in {wall:.1} s, digest {}\n",
         report.store, report.digest
@@ -47,6 +52,22 @@ pub fn of_search(report: &Report) -> String {
 
 pub fn failures(report: &Report) -> String {
     report.failures.iter().map(|failure| format!("\n{failure}")).collect()
+}
+
+fn drilled(report: &Report, drill: &Drilled) -> String {
+    let words = |label, text: &str| paragraph(label, text.split_whitespace().map(String::from));
+    let done = [
+        plural(drill.cases, "case"),
+        plural(drill.kills, "kill"),
+        plural(drill.pauses, "pause") + " past the lease",
+        plural(drill.cut_commits, "cut commit"),
+        format!("{} database crash{}", drill.database_crashes, if drill.database_crashes == 1 { "" } else { "es" }),
+        plural(drill.deploys.into(), "redeploy"),
+    ];
+    words("drilled", &done.join(", "))
+        + &paragraph("judged", listed(&report.invariants))
+        + &words("not judged", &drill.not_judged.join(", "))
+        + &words("notes", &drill.notes.join(" "))
 }
 
 /// The mean tokens of a target's first input, hop by hop.

@@ -29,6 +29,7 @@ mod store;
 
 pub use memory::MemoryStore;
 pub use postgres::{
-    Attention, Database, DatabaseError, Finding, Installed, Notices, PostgresStore, PrivateServer, Scratch, Subject,
+    Attention, Database, DatabaseError, Fields, Finding, Installed, Notices, Overheard, PostgresStore, PrivateServer,
+    Scratch, Subject,
 };
 pub use store::*;

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use handsim_policy::{
     ActionKind, AgentName, Call, Content, Digest, GrantedTool, Handoff, HandoffReason, ItemId, Manifest, ModelInput,
-    SourceName, Text, config::ContextMode,
+    SourceName, Text,
+    config::{ContextMode, Tool},
 };
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -82,11 +83,15 @@ pub(super) fn offered(input: &ModelInput) -> Vec<Value> {
 
 fn granted(name: &str, tool: &GrantedTool) -> Value {
     let tool = &tool.definition;
-    let required: Vec<_> =
-        tool.arguments.keys().filter(|name| !tool.optional.contains(name)).map(String::as_str).collect();
     let range =
         tool.date_range.as_ref().map(|it| format!(" `{}` is at most {} days after `{}`.", it.to, it.max_days, it.from));
-    define(&alias(name), (tool.about.to_string() + &range.unwrap_or_default()).trim(), json!(tool.arguments), &required)
+    offer(&alias(name), (tool.about.to_string() + &range.unwrap_or_default()).trim(), parameters(tool))
+}
+
+/// The JSON Schema of all a tool's arguments.
+pub fn parameters(tool: &Tool) -> Value {
+    let required = tool.arguments.keys().filter(|name| !tool.optional.contains(name));
+    object(json!(tool.arguments), &required.map(String::as_str).collect::<Vec<_>>())
 }
 
 fn handoff(manifest: &Manifest) -> Value {
@@ -117,8 +122,14 @@ fn handoff(manifest: &Manifest) -> Value {
 }
 
 fn define(name: &str, about: &str, properties: Value, required: &[&str]) -> Value {
-    let parameters =
-        json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false });
+    offer(name, about, object(properties, required))
+}
+
+fn object(properties: Value, required: &[&str]) -> Value {
+    json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false })
+}
+
+fn offer(name: &str, about: &str, parameters: Value) -> Value {
     json!({ "type": "function", "function": { "name": name, "description": about, "parameters": parameters } })
 }
 

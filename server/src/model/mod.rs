@@ -9,9 +9,10 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-pub use controls::function;
+pub use controls::{function, parameters};
 use handsim_actors::{Model, Reply};
 use handsim_policy::{Action, ModelInput};
+pub use request::STUB;
 use reqwest::header::{HeaderMap, RETRY_AFTER};
 
 use crate::{config::ModelSettings, http, metrics::Metrics};

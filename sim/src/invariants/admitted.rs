@@ -1,12 +1,13 @@
 //! Every grant matches the deployment of its commit, every target met the conditions of a handoff,
 //! and a gated Run was committed inside a matching, fresh `eligible` window.
 
-use handsim_policy::{CaseId, Config, Grant, Outcome, Row, RowKind, RunRecord, ToolName};
+use handsim_policy::{CaseId, Config, Eligibility, Grant, Outcome, Row, RowKind, RunRecord, ToolName};
 
 use super::{Inquiry, Invariant, grounds};
 use crate::{
     event::{Event, Kind, Record, StoreReply},
     ledger::Stored,
+    outside::{Hearing, Sight},
 };
 
 pub struct Admitted;
@@ -103,4 +104,16 @@ fn is_as_declared(grant: &Grant, record: &RunRecord, config: &Config) -> bool {
         && manifest.skills.keys().all(|name| agent.skills.contains(name))
         && manifest.experts.keys().all(|name| agent.experts.contains(name))
         && manifest.edges.keys().eq(agent.handoff.keys())
+}
+
+/// The model of a gated agent is asked only for a user whom the eligibility source has called eligible.
+pub fn from_outside(it: &mut Hearing) {
+    let Sight::Thought(thought) = it.sight else { return };
+    // Under any other revision the agent may have had no gate.
+    let declared = it.config.agents.get(&thought.place.speaker).filter(|_| it.is_under_present(thought));
+    let Some(agent) = declared.filter(|agent| agent.eligibility) else { return };
+    let vouches = |earlier: &Sight| matches!(earlier, Sight::Vouched(answer) if (&answer.operator, answer.state) == (&agent.operator, Eligibility::Eligible));
+    it.require(it.of_the_story().any(vouches), || {
+        format!("{} went to work for a user whom the eligibility source had not called eligible", thought.place.speaker)
+    });
 }

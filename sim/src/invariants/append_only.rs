@@ -7,6 +7,7 @@ use super::{Inquiry, Invariant};
 use crate::{
     event::{ClientRequest, Event, Kind, Record, Served},
     ledger::{ActionFacts, RunFacts, Stored},
+    outside::{Heard, Hearing, Sight},
 };
 
 pub struct AppendOnly;
@@ -137,4 +138,19 @@ fn is_as_committed(held: &Run, run: &RunFacts) -> bool {
             (&held.receipt, held.within, held.slots.len()) == (&turn.receipt, turn.within, turn.actions.len())
                 && held.slots.iter().zip(&turn.actions).all(same_slot)
         })
+}
+
+/// A Run that has ended is told of alike ever after, until its user deletes its Publication.
+pub fn from_outside(it: &mut Hearing) {
+    let Sight::Told(_, Heard::Run(now)) = it.sight else { return };
+    let Some(then) = it.views().find(|then| then.id == now.id && then.has_ended()) else { return };
+    let is_deleted = now.publication.as_ref().is_some_and(|it| it.deleted);
+    let same_target = then.target.as_ref().map(|it| &it.run_id) == now.target.as_ref().map(|it| &it.run_id);
+    it.require(then.state == now.state && same_target && (is_deleted || then.publication == now.publication), || {
+        if then.state == now.state {
+            format!("a Run that had ended as {} has another answer or target now: it has ended twice", then.state)
+        } else {
+            format!("a Run that had ended as {} is {} now", then.state, now.state)
+        }
+    });
 }

@@ -8,6 +8,7 @@ use super::{Inquiry, Invariant, grounds};
 use crate::{
     event::{Event, Kind, Record},
     ledger::{Author, RunFacts, Stored},
+    outside::{Hearing, Sight},
 };
 
 pub struct FrozenGrant;
@@ -90,4 +91,19 @@ fn is_narrowed(input: &ModelInput, run: &RunFacts) -> bool {
     });
     let offered = input.manifest.tools.keys().filter(|tool| grounds::is_offered(run, next, within, tool));
     is_its_expert && input.skill.as_ref() == skill && offered.eq(input.tools().map(|(name, _)| name))
+}
+
+/// Every input of a Run has the prompt of one revision. A second Run of an agent cannot be told from a first that was
+/// paused and goes on, so only an agent's first is judged.
+pub fn from_outside(it: &mut Hearing) {
+    let Sight::Thought(now) = it.sight else { return };
+    let Some(revision) = now.revision.filter(|_| now.place.appearance == 1) else { return };
+    let first = it.thoughts().find(|first| first.place.speaker == now.place.speaker).and_then(|first| first.revision);
+    let first = first.unwrap_or(revision);
+    it.require(first == revision, || {
+        let agent = &now.place.speaker;
+        format!(
+            "a Run of {agent} began with the prompt of revision {first}, and went on with that of revision {revision}"
+        )
+    });
 }

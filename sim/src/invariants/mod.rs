@@ -37,6 +37,7 @@ use serde::Serialize;
 use crate::{
     event::{Kind, Record},
     ledger::{Ledger, Stored},
+    outside::Clause,
 };
 
 /// A failed `expect`, or an `inject` that never fired.
@@ -50,6 +51,19 @@ pub const DETERMINISTIC: &str = "deterministic";
 /// No run reached a probe that the scenario requires.
 pub const MUST_REACH: &str = "must-reach";
 pub const SETTLES: &str = "settles";
+
+/// The part of each invariant that takes only what users, the model and suppliers see. The first to fail is reported.
+pub(crate) const FROM_OUTSIDE: [(&str, Clause); 9] = [
+    ("one-run", one_run::from_outside),
+    ("admitted", admitted::from_outside),
+    ("frozen-grant", frozen_grant::from_outside),
+    ("one-answer", one_answer::from_outside),
+    ("no-leak", no_leak::from_outside),
+    ("one-effect", one_effect::from_outside),
+    ("append-only", append_only::from_outside),
+    (SETTLES, settles::from_outside),
+    (ALWAYS, always::from_outside),
+];
 
 pub(crate) trait Invariant {
     /// Its name, and the sentence that it enforces.

@@ -12,6 +12,7 @@ use crate::{
     event::{Event, Kind, Record, Served, Visit},
     ledger::{Birth, Ledger, Stored},
     markers::markers,
+    outside::Hearing,
     tell,
 };
 
@@ -194,5 +195,19 @@ impl Texts for Served {
             }
             Self::Memories(records) => records.iter().for_each(|record| visit(&record.value)),
         }
+    }
+}
+
+/// Nothing that was written in one user's story is shown in another's.
+pub fn from_outside(it: &mut Hearing) {
+    let (mut stray, mut shows) = (None, false);
+    it.sight.each_shown(&mut |text| {
+        shows = true;
+        stray = stray.take().or_else(|| it.foreign(text));
+    });
+    if shows {
+        it.require(stray.is_none(), || {
+            format!("{}, which is another user's, turned up in this case", tell::quote(&stray.unwrap_or_default()))
+        });
     }
 }

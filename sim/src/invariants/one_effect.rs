@@ -1,12 +1,16 @@
 //! A write has at most one effect at its supplier, exactly one if the Run says it succeeded;
 //! a `once` write is sent at most once.
 
+use std::collections::BTreeSet;
+
 use handsim_policy::{ActionId, Outcome, Row, RowKind, config::Effect};
 
 use super::{Inquiry, Invariant};
 use crate::{
     event::{Event, Impact, Kind, Record},
     ledger::{ActionFacts, Ledger, RunFacts, Stored},
+    outside::{Hearing, Sight},
+    tell::plural,
 };
 
 pub struct OneEffect;
@@ -70,4 +74,25 @@ fn write(ledger: &Ledger, id: ActionId) -> Option<(&RunFacts, Effect, &ActionFac
 
 fn whose(ledger: &Ledger, run: &RunFacts) -> String {
     format!("{}'s Run {}", run.record.conversation.user, ledger.name(run.id()))
+}
+
+/// A supplier sees no more effects of a write, and no more tries of a `once` write, than the model asked for.
+pub fn from_outside(it: &mut Hearing) {
+    let Sight::Supplied(now) = it.sight else { return };
+    if now.effect == Effect::Read {
+        return;
+    }
+    // A model that is asked again for a turn asks for nothing new.
+    let thoughts = it.thoughts().flat_map(|thought| (0..).zip(&thought.actions).map(|it| (&thought.place, it)));
+    let asked = thoughts.filter(|(_, (_, action))| action.call().is_some_and(|call| call.is_same(&now.call)));
+    let asked = asked.map(|(place, (position, _))| (place, position)).collect::<BTreeSet<(_, u32)>>().len().max(1);
+    let tries = || it.supplied().chain([&**now]).filter(|earlier| earlier.call.is_same(&now.call));
+    let (sends, effects) = (tries().count(), tries().filter(|it| it.took_effect()).count());
+    let (tool, writes) = (&now.call.tool, plural(asked as u64, "write"));
+    it.require(effects <= asked, || {
+        format!("{tool} took effect {effects} times for {writes} that the model asked for")
+    });
+    it.require(now.effect != Effect::Once || sends <= asked, || {
+        format!("{tool} may be sent only once, and it was sent again")
+    });
 }

@@ -6,6 +6,8 @@ use super::{Inquiry, Invariant};
 use crate::{
     event::{ClientRequest, Event, Kind, Record, Served},
     ledger::Stored,
+    outside::{Heard, Hearing, Plea, Sight},
+    tell::quote,
 };
 
 pub struct OneRun;
@@ -65,4 +67,18 @@ pub fn is_run_of(record: &RunRecord, user: &UserName, sent: &Submission) -> bool
     (&record.conversation.user, record.conversation.id, &record.message.text) == (user, sent.conversation, &sent.text)
         && (client_id, target, restrictions, corrects)
             == (&sent.client_id, &sent.target, &sent.restrictions, &sent.corrects)
+}
+
+/// A message is acknowledged with one Run, and a Run that its user was told of is found ever after.
+pub fn from_outside(it: &mut Hearing) {
+    match it.sight {
+        Sight::Told(Plea::Submit(sent), Heard::Run(run)) => {
+            let is_another = |earlier: &Sight| matches!(earlier, Sight::Told(Plea::Submit(_), Heard::Run(first)) if first.id != run.id);
+            it.require(!it.earlier().any(is_another), || format!("the message {} got a second Run", quote(sent)));
+        }
+        Sight::Told(Plea::Status(_), heard @ (Heard::Run(_) | Heard::Refused(404, _))) => {
+            it.require(matches!(heard, Heard::Run(_)), || "a Run that was acknowledged is not found any more".into())
+        }
+        _ => {}
+    }
 }

@@ -8,6 +8,7 @@ use super::{Inquiry, Invariant, SETTLES};
 use crate::{
     event::{Event, Kind, Record},
     ledger::Stored,
+    outside::{Heard, Hearing, Sight},
 };
 
 const GRACE: Period = Period::seconds(600);
@@ -88,5 +89,16 @@ impl Invariant for Settles {
             }
             _ => {}
         }
+    }
+}
+
+pub fn from_outside(it: &mut Hearing) {
+    match it.sight {
+        Sight::Overdue(patience) => {
+            let state = it.views().last().map_or("unanswered".into(), |run| run.state.clone());
+            it.require(false, || format!("the case is still {state}, {patience} after the last fault"));
+        }
+        Sight::Told(_, Heard::Run(run)) if run.is_at_rest() => it.count(),
+        _ => {}
     }
 }

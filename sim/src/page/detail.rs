@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// All that the details of a run's events point into.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Details {
     #[serde(flatten)]
     shared: Shared,
@@ -77,12 +77,13 @@ struct Change {
 
 impl Details {
     pub fn new(played: &Played) -> Self {
-        Self {
-            shared: Shared::new(played),
-            inputs: Vec::new(),
-            places: FxHashMap::default(),
-            latest: FxHashMap::default(),
-        }
+        Self { shared: Shared::new(played), ..Self::default() }
+    }
+
+    /// Of an event that is known only by its content.
+    pub fn of_content(&mut self, content: Option<Value>) -> Detail {
+        let payload = content.map(|content| self.shared.value(content));
+        Detail { runs: Vec::new(), input: None, commit: None, payload }
     }
 
     pub fn of(&mut self, record: &Record, owners: &Owners, ledger: &Ledger) -> Detail {

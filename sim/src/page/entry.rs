@@ -12,16 +12,16 @@ use crate::{
 
 #[derive(Serialize)]
 pub struct Entry {
-    number: u64,
-    at: Time,
-    kind: &'static str,
-    tone: Tone,
-    text: String,
+    pub(super) number: u64,
+    pub(super) at: Time,
+    pub(super) kind: &'static str,
+    pub(super) tone: Tone,
+    pub(super) text: String,
     /// What it means, in plainer words.
     #[serde(skip_serializing_if = "Option::is_none")]
-    gloss: Option<String>,
+    pub(super) gloss: Option<String>,
     #[serde(flatten)]
-    route: Route,
+    pub(super) route: Route,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]

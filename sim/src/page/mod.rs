@@ -6,6 +6,7 @@ mod entry;
 mod owners;
 mod route;
 mod shared;
+mod sighted;
 mod spells;
 mod story;
 mod timeline;

@@ -16,16 +16,16 @@ use crate::{
 
 #[derive(Serialize)]
 pub struct Route {
-    shape: Shape,
+    pub(super) shape: Shape,
     #[serde(skip_serializing_if = "Option::is_none")]
-    from: Option<Lane>,
+    pub(super) from: Option<Lane>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    to: Option<Lane>,
+    pub(super) to: Option<Lane>,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "kebab-case")]
-enum Shape {
+pub enum Shape {
     Call,
     Reply,
     /// A call that was never answered.
@@ -34,7 +34,7 @@ enum Shape {
     Mark,
 }
 
-enum Lane {
+pub enum Lane {
     User(UserName),
     Process(Life, Actor),
     Store,
@@ -45,7 +45,7 @@ enum Lane {
 
 #[derive(Clone, Copy, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
-enum Actor {
+pub enum Actor {
     /// No actor: the process itself, which also serves reads.
     Process,
     Conversation,
@@ -156,7 +156,7 @@ impl<'a> Router<'a> {
 }
 
 impl Lane {
-    fn supplier_of(tool: &ToolName) -> Self {
+    pub fn supplier_of(tool: &ToolName) -> Self {
         Self::Supplier(tool.parts().map_or(&**tool, |(source, _)| source).into())
     }
 }

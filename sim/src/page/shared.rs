@@ -14,7 +14,7 @@ const TEXT_LIMIT_CHARS: usize = 4000;
 /// The fields that hold a `Time`.
 const TIMES: [&str; 6] = ["at", "from", "until", "expires", "forgot", "received"];
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Shared {
     /// As JSON, which the page parses only when it shows one.
     values: Vec<String>,

@@ -12,11 +12,11 @@ use crate::{
 #[derive(Serialize)]
 pub struct Spell {
     /// One lane, or a group of them.
-    lanes: String,
-    what: &'static str,
+    pub(super) lanes: String,
+    pub(super) what: &'static str,
     /// The event that begins it, and the first that comes after it.
-    from: u64,
-    until: u64,
+    pub(super) from: u64,
+    pub(super) until: u64,
 }
 
 pub fn spells(played: &Played) -> Vec<Spell> {

@@ -22,45 +22,45 @@ const EVENT_LIMIT: usize = 250_000;
 /// Events are named by their number in this run.
 #[derive(Serialize)]
 pub struct Timeline {
-    scenario: String,
-    title: String,
+    pub(super) scenario: String,
+    pub(super) title: String,
     /// What to add to a number to show it, since a replay numbers its runs straight through.
-    offset: u64,
+    pub(super) offset: u64,
     /// Its name, and what it does.
-    flaw: Option<(&'static str, &'static str)>,
-    violation: Option<Breach>,
+    pub(super) flaw: Option<(&'static str, &'static str)>,
+    pub(super) violation: Option<Breach>,
     /// The few events that tell what happened.
-    story: Vec<u64>,
+    pub(super) story: Vec<u64>,
     /// A run without faults has none.
-    baseline: Option<Baseline>,
-    events: Vec<Shown>,
-    spells: Vec<Spell>,
+    pub(super) baseline: Option<Baseline>,
+    pub(super) events: Vec<Shown>,
+    pub(super) spells: Vec<Spell>,
     /// `r1` is the first.
-    runs: Vec<RunSheet>,
+    pub(super) runs: Vec<RunSheet>,
     #[serde(flatten)]
-    details: Details,
+    pub(super) details: Details,
 }
 
 #[derive(Serialize)]
-struct Breach {
-    invariant: &'static str,
-    rule: &'static str,
-    message: String,
-    event: u64,
+pub struct Breach {
+    pub(super) invariant: &'static str,
+    pub(super) rule: &'static str,
+    pub(super) message: String,
+    pub(super) event: u64,
     /// The number of its first Run.
-    case: Option<usize>,
+    pub(super) case: Option<usize>,
 }
 
 #[derive(Serialize)]
-struct Shown {
+pub struct Shown {
     #[serde(flatten)]
-    entry: Entry,
+    pub(super) entry: Entry,
     #[serde(flatten)]
-    detail: Detail,
+    pub(super) detail: Detail,
 }
 
 #[derive(Serialize)]
-struct RunSheet {
+pub struct RunSheet {
     /// The number of the first Run of its case.
     case: usize,
     user: UserName,

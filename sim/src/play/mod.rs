@@ -25,6 +25,7 @@ use handsim_scenarios::{Injection, Scenario, Scripts};
 use handsim_storage::Query;
 pub use plan::{Plan, Played, Reached};
 use rustc_hash::FxHashMap;
+pub use store::points_of;
 
 use self::{
     clients::{Errand, Heard, Ticket},

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use handsim_policy::{CaseId, Commit, MemoryChange, Outcome, Period, Row, RunId, RunState, Snapshot, Time};
-use handsim_scenarios::{Fault, Site};
+use handsim_scenarios::{Fault, Point, Site};
 use handsim_storage::{Query, StoreError};
+use strum::IntoEnumIterator;
 
 use super::{
     Simulation,
@@ -152,6 +153,13 @@ fn commit_of(flight: &Flight) -> &Arc<Commit> {
     }
 }
 
+/// The most telling one first.
+pub fn points_of(commit: &Commit) -> Vec<Point> {
+    let names = points(commit);
+    let others = Site::iter().map(Point::from).filter(|site| *site != names.point && names.include(site));
+    [names.point.clone()].into_iter().chain(others).collect()
+}
+
 /// Each name that a commit answers to. Sites are ordered so that the last is the most telling.
 fn points(commit: &Commit) -> Names {
     let author = Stored::new(commit, None).author;
@@ -174,7 +182,8 @@ fn points(commit: &Commit) -> Names {
     };
     let sites = commit.change.rows.iter().filter_map(site);
     let last = sites.clone().max().unwrap_or(Site::StoreResult);
-    let others = sites.filter(|site| *site != last).fold(0, |bits, site| bits | 1 << site as u32);
+    let others = sites.filter(|site| *site != last).chain([Site::StoreCommit]);
+    let others = others.fold(0, |bits, site| bits | 1 << site as u32);
     let guards = &commit.change.guards;
     let stakes = Stakes::from(Stake::Verdict)
         .and(Stake::Held, guards.held.is_some())

@@ -17,7 +17,7 @@ use crate::{
     event::{ClientRequest, Event, Served},
     invariants::EXPECT,
     ledger::Progress,
-    markers::{MARKER_BYTES, mark},
+    markers::mark_within,
 };
 
 const RESTART_TAKES: Period = Period::millis(100);
@@ -135,10 +135,8 @@ impl<'a> Simulation<'a> {
         self.request(story, step, case, Request::Submit(submission));
     }
 
-    /// With its marker, unless that alone would make it too long.
     fn written(&self, text: &Text, birth: &impl Hash) -> Text {
-        let limit = self.judge.ledger.present().limits.message_bytes as usize;
-        if text.len() + MARKER_BYTES > limit { text.clone() } else { mark(text, birth) }
+        mark_within(text, birth, self.judge.ledger.present().limits.message_bytes as usize)
     }
 
     /// Keeps the latest candidate of a kind, or forgets every record of it.

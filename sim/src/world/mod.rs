@@ -11,5 +11,5 @@ pub(crate) use damage::{DAMAGES, damage};
 pub(crate) use deployments::{DeploymentCache, Deployments};
 pub use eligibility::EligibilityDesk;
 pub use memories::memories;
-pub use model::{Cue, Whims, think};
+pub use model::{Cue, Whims, or_answer, sign, think};
 pub use suppliers::{Order, Suppliers};

@@ -1,10 +1,15 @@
 //! The scripted model. It only ever uses its script, what it was shown, declared names and nonsense.
 
-use std::sync::Arc;
+use std::{
+    hash::Hash,
+    sync::{Arc, LazyLock},
+};
 
 use handsim_policy::{
     Action, ActionId, ActionKind, Call, CaseId, Config, Content, Handoff, ItemId, MEMORY_LIMIT_BYTES, ModelInput,
-    Outcome, Text, config::ContextMode, preference,
+    Outcome, Text, ToolName,
+    config::{ContextMode, Tool},
+    preference,
 };
 use handsim_scenarios::{Part, ScriptedAction, ScriptedTurn};
 use serde_json::Value;
@@ -36,8 +41,7 @@ pub fn think(input: &ModelInput, cue: &Cue, whims: Whims) -> Vec<Action> {
         Some(2) => script.get(turn + 1),
         Some(_) => None,
     };
-    let answer = [ActionKind::Answer { text: "That is all.".into(), cite: Vec::new() }.into()];
-    let scripted = scripted.map_or(&answer[..], Vec::as_slice);
+    let scripted = or_answer(scripted);
     let forbidden = whims.rogue.map(|variant| forbidden(input, scripted, cue.declared, variant).into());
     let actions = (0..).zip(forbidden.iter().chain(scripted)).map(|(position, ScriptedAction { id, kind, select })| {
         // Like many real models, it numbers its calls afresh in every turn.
@@ -54,14 +58,22 @@ pub fn think(input: &ModelInput, cue: &Cue, whims: Whims) -> Vec<Action> {
             }
             _ => {}
         }
-        sign(&mut kind, ActionId { run: input.lease.run, turn: input.turn, position }, input, cue.case);
+        let id = ActionId { run: input.lease.run, turn: input.turn, position };
+        sign(&mut kind, &id, &cue.case, |tool| input.manifest.tools.get(tool).map(|tool| &tool.definition));
         Action { call_id, kind }
     });
     actions.collect()
 }
 
+/// When its script has run out, the model answers.
+pub fn or_answer(turn: Option<&ScriptedTurn>) -> &[ScriptedAction] {
+    static ANSWER: LazyLock<[ScriptedAction; 1]> =
+        LazyLock::new(|| [ActionKind::Answer { text: "That is all.".into(), cite: Vec::new() }.into()]);
+    turn.map_or(&*ANSWER, Vec::as_slice)
+}
+
 /// Gives each text a marker, except where that would change what the runtime makes of it.
-fn sign(kind: &mut ActionKind, id: ActionId, input: &ModelInput, case: CaseId) {
+pub fn sign<'a>(kind: &mut ActionKind, id: &impl Hash, case: &impl Hash, tool: impl Fn(&ToolName) -> Option<&'a Tool>) {
     let text = match kind {
         ActionKind::Ask { question: text }
         | ActionKind::Answer { text, .. }
@@ -73,7 +85,7 @@ fn sign(kind: &mut ActionKind, id: ActionId, input: &ModelInput, case: CaseId) {
         }
         ActionKind::Handoff(handoff) if handoff.note.is_some() => Arc::make_mut(handoff).note.get_or_insert_default(),
         ActionKind::Call(call) => {
-            let schemas = input.manifest.tools.get(&call.tool).into_iter().flat_map(|tool| &tool.definition.arguments);
+            let schemas = tool(&call.tool).into_iter().flat_map(|tool| &tool.arguments);
             for (name, schema) in schemas.filter(|(_, schema)| schema.is_free_text()) {
                 let Some(plain @ Value::String(text)) = call.arguments.get(name) else { continue };
                 // By case and not by action, so that a write which is asked for again is the same write.
@@ -86,7 +98,7 @@ fn sign(kind: &mut ActionKind, id: ActionId, input: &ModelInput, case: CaseId) {
         }
         _ => return,
     };
-    *text = mark(text, &id);
+    *text = mark(text, id);
 }
 
 /// Its own, those of its package, and those that its experts cited.

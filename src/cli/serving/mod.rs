@@ -1,8 +1,9 @@
-//! The subcommands that work on a real deployment. A build without the `serve` feature leaves them out.
+//! The subcommands that work with real processes and databases. A build without the `serve` feature leaves them out.
 
 mod attention;
 mod database;
 mod deploy;
+mod drill;
 mod serve;
 
 use clap::Subcommand;
@@ -15,6 +16,8 @@ pub enum Command {
     Serve(serve::Serve),
     /// Make a file the present deployment of a database
     Deploy(deploy::Deploy),
+    /// Play a scenario against real processes, and kill them at the worst moments
+    Drill(drill::Drill),
     /// List the Runs and writes that need a person, or record what really happened
     Attention(attention::Attention),
 }
@@ -24,6 +27,7 @@ impl Command {
         match self {
             Self::Serve(serve) => serve.execute(),
             Self::Deploy(deploy) => deploy.execute(),
+            Self::Drill(drill) => drill.execute(),
             Self::Attention(attention) => attention.execute(),
         }
     }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use handsim::{
-    drill::{World, demo},
+    drill::{Demo, demo},
     scenarios::{Location, Scenario, load_serve},
     server::{Backing, Config, ServeError, Server, raise_file_limit},
 };
@@ -54,7 +54,7 @@ impl Serve {
             None => {
                 let scenario: &Scenario = Box::leak(Box::new(demo()));
                 let database = self.database_url.as_deref().map(str::parse).transpose()?;
-                (scenario.deployment.clone(), World::start(scenario).await?, database)
+                (scenario.deployment.clone(), Demo::start(scenario).await?, database)
             }
         };
         // All that can fail comes before the deployment is made the present one.

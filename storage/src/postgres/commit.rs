@@ -9,10 +9,12 @@ use sqlx::{Executor, PgConnection, query_as, query_scalar};
 use super::{PostgresStore, encode};
 use crate::{FORMAT, Receipt, StoreError};
 
+pub(super) const APPLY: &str =
+    "select * from apply_commit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13::jsonb)";
+
 pub(super) async fn send(session: &mut PgConnection, commit: &Commit, now: Option<i64>) -> sqlx::Result<Receipt> {
     let (change, guards) = (&commit.change, &commit.change.guards);
-    let call = "select * from apply_commit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13::jsonb)";
-    let mut call = query_as(call).bind(commit.id.0).bind(change.case.0).bind(now);
+    let mut call = query_as(APPLY).bind(commit.id.0).bind(change.case.0).bind(now);
     for lease in [guards.held, guards.lapsed] {
         call = call.bind(lease.map(|lease| lease.run.0)).bind(lease.map(|lease| lease.epoch as i32));
     }

@@ -3,6 +3,7 @@
 mod attention;
 mod commit;
 mod database;
+mod overheard;
 mod pool;
 mod scratch;
 mod server;
@@ -17,6 +18,7 @@ use handsim_policy::{
     Amendment, Case, CaseId, Commit, Context, Conversation, Deployment, Lease, Lookup, MemoryChange, MemoryRecord,
     Period, Run, RunId, Snapshot, Time,
 };
+pub use overheard::{Fields, Overheard};
 use pool::Pool;
 pub use scratch::Scratch;
 use serde::de::DeserializeOwned;
@@ -26,6 +28,8 @@ use sqlx::{PgConnection, query_as, query_scalar};
 use uuid::Uuid;
 
 use crate::{Claimable, FORMAT, Query, Receipt, Store, StoreClock, StoreError, Stored};
+
+const RENEW: &str = include_str!("../../sql/renew.sql");
 
 /// The time, the present revision, and the JSON of a Conversation and of a case.
 type Found = (i64, i32, Json, Json);
@@ -186,7 +190,7 @@ impl Store for PostgresStore {
 
     fn renew(&self, leases: Vec<Lease>, period: Period) -> Stored<'_, Vec<Lease>> {
         let (runs, epochs): (Vec<_>, Vec<_>) = leases.iter().map(|lease| (lease.run.0, lease.epoch as i32)).unzip();
-        let update = query_as(include_str!("../../sql/renew.sql")).bind(self.now());
+        let update = query_as(RENEW).bind(self.now());
         let update = update.bind(runs).bind(epochs).bind(period.0 as i64);
         async move {
             let rows = self.pool.with(async |session| update.fetch_all(session).await).await?;

@@ -33,16 +33,26 @@ pub struct PrivateServer {
 }
 
 impl PrivateServer {
+    /// Nothing waits for the disk.
     pub fn start() -> Result<Self, DatabaseError> {
-        let binaries = find_binaries().ok_or(DatabaseError::NotInstalled)?;
-        Self::launch(&binaries).map_err(|error| DatabaseError::Start(error.to_string()))
+        Self::with_durability("off")
     }
 
-    fn launch(binaries: &Path) -> io::Result<Self> {
+    /// A commit is on the disk before it is acknowledged.
+    pub fn start_durable() -> Result<Self, DatabaseError> {
+        Self::with_durability("on")
+    }
+
+    fn with_durability(setting: &str) -> Result<Self, DatabaseError> {
+        let binaries = find_binaries().ok_or(DatabaseError::NotInstalled)?;
+        Self::launch(&binaries, setting).map_err(|error| DatabaseError::Start(error.to_string()))
+    }
+
+    fn launch(binaries: &Path, durability: &str) -> io::Result<Self> {
         let is_root = Uid::effective().is_root();
         let folder = tempfile::Builder::new().prefix("handsim-postgres-").tempdir_in(temporary_root(is_root)?)?;
         let mut keeper = shell(include_str!("keeper.sh"));
-        keeper.arg(binaries).arg(folder.path()).current_dir(folder.path());
+        keeper.arg(binaries).arg(folder.path()).arg(durability).current_dir(folder.path());
         if is_root {
             let user = User::from_name("postgres")?.or(User::from_name("nobody")?);
             let user = user.ok_or_else(|| io::Error::other("it refuses root, and there is no user `nobody`"))?;
@@ -54,12 +64,28 @@ impl PrivateServer {
         let keeper_ends = keeper.stderr.take().expect("it was piped");
         let sweeper = shell(r#"cat; rmdir "$1""#).arg(folder.path()).stdin(keeper_ends).spawn()?;
         let mut server = Self { keeper, sweeper, folder: folder.keep() };
+        server.listen().map(|()| server)
+    }
+
+    /// Ends the server at once, with whatever it had not written, and waits until it has recovered.
+    pub fn crash_and_restart(&mut self) -> io::Result<()> {
+        ["crash\n", "start\n"].into_iter().try_for_each(|command| {
+            self.keeper.stdin.as_mut().expect("it was piped").write_all(command.as_bytes())?;
+            self.listen()
+        })
+    }
+
+    fn listen(&mut self) -> io::Result<()> {
         let mut said = String::new();
-        BufReader::new(server.keeper.stdout.take().expect("it was piped")).read_line(&mut said)?;
-        if said != "ready\n" {
-            return Err(io::Error::other(fs::read_to_string(server.folder.join("log"))?.trim_end()));
+        BufReader::new(self.keeper.stdout.as_mut().expect("it was piped")).read_line(&mut said)?;
+        if said == "ready\n" {
+            return Ok(());
         }
-        Ok(server)
+        Err(io::Error::other(fs::read_to_string(self.folder.join("log"))?.trim_end()))
+    }
+
+    pub fn socket(&self) -> PathBuf {
+        self.folder.join(format!(".s.PGSQL.{PORT}"))
     }
 
     pub fn database(&self) -> Database {
