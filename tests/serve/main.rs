@@ -5,6 +5,7 @@ mod auth;
 mod client;
 mod clocks;
 mod demo;
+mod drill;
 mod events;
 mod limits;
 mod mcp;

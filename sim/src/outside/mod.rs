@@ -6,6 +6,8 @@ mod account;
 mod audit;
 mod origins;
 mod sight;
+#[cfg(test)]
+mod tests;
 mod words;
 
 pub use account::{Account, Circumstances};

@@ -25,13 +25,13 @@ impl Account {
 
     pub(crate) fn key_events(&self) -> Vec<u64> {
         let last = self.violation.as_ref().map_or(0, |it| it.event);
-        let matters = |sight: &Sight| match sight {
+        let matters = |it: &Sighting| match &it.sight {
             Sight::Step(..) | Sight::Committed(_) | Sight::Process(Change::Up) => false,
-            Sight::Asked(plea) => !matches!(plea, Plea::Status(_)),
+            Sight::Asked(_) => it.case.is_some(),
             Sight::Told(plea, heard) => matches!(plea, Plea::Status(_)) && *heard != Heard::Nothing,
             _ => true,
         };
-        let numbered = (1..=last).zip(&self.trace).filter(|(number, it)| *number == last || matters(&it.sight));
+        let numbered = (1..=last).zip(&self.trace).filter(|(number, it)| *number == last || matters(it));
         let (faults, others): (Vec<_>, Vec<_>) = numbered.partition(|(_, it)| matches!(it.sight, Sight::Fault(_)));
         let told = [faults, others].into_iter().flat_map(|some| some.into_iter().rev().take(TOLD_LIMIT));
         let mut told: Vec<u64> = told.map(|(number, _)| number).collect();

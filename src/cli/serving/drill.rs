@@ -42,7 +42,7 @@ pub struct Drill {
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = value_parser!(u8).range(1..=32))]
     workers: u8,
     /// How many stories play at once under load
-    #[arg(long, value_name = "N", default_value_t = 16, requires = "lasts", value_parser = value_parser!(u16).range(1..=256))]
+    #[arg(long, value_name = "N", default_value_t = 32, requires = "lasts", value_parser = value_parser!(u16).range(1..=256))]
     clients: u16,
     /// Of the faults under load, and of generated stories. It does not fix the timing
     #[arg(long, value_name = "S", default_value_t = 0)]
