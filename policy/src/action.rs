@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -10,6 +11,7 @@ use crate::{
     config::{ContextMode, Document},
 };
 
+/// The arguments of a tool call, by name.
 pub type Arguments = Arc<Map<String, Value>>;
 
 /// All of it is untrusted.
@@ -20,6 +22,7 @@ pub struct Action {
     pub kind: ActionKind,
 }
 
+/// What a model may propose.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
@@ -33,12 +36,14 @@ pub enum ActionKind {
     Answer { text: Text, cite: Vec<Text> },
 }
 
+/// A tool call, as the model wrote it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Call {
     pub tool: ToolName,
     pub arguments: Arguments,
 }
 
+/// A handoff, as the model asked for it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Handoff {
     pub to: AgentName,
@@ -50,7 +55,9 @@ pub struct Handoff {
 }
 
 /// Why what the source did was not enough.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, strum::IntoStaticStr)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, strum::IntoStaticStr, JsonSchema,
+)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum HandoffReason {
@@ -86,6 +93,7 @@ pub enum Outcome {
     Done,
 }
 
+/// What a call that succeeded returns.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ToolOutput {
     pub text: Text,
@@ -103,6 +111,7 @@ pub struct ToolOutput {
 pub type ToolReply = Result<ToolOutput, Text>;
 
 impl Action {
+    /// The tool call, if it is one.
     pub fn call(&self) -> Option<&Call> {
         match &self.kind {
             ActionKind::Call(call) => Some(call),
@@ -110,6 +119,7 @@ impl Action {
         }
     }
 
+    /// The handoff, if it is one.
     pub fn handoff(&self) -> Option<&Handoff> {
         match &self.kind {
             ActionKind::Handoff(handoff) => Some(handoff),

@@ -20,6 +20,7 @@ pub struct Snapshot {
     pub case: Option<Arc<Case>>,
 }
 
+/// The chain of Runs that one user message starts.
 #[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
 pub struct Case {
     pub id: CaseId,
@@ -36,6 +37,7 @@ pub struct Case {
 pub struct Conflict(pub &'static str);
 
 impl Case {
+    /// Before its first commit.
     pub fn empty(id: CaseId) -> Self {
         Self { id, version: 0, runs: Vec::new(), corrections: Vec::new() }
     }
@@ -45,6 +47,7 @@ impl Case {
         self.runs.last().expect("a stored case has a Run")
     }
 
+    /// One of its Runs.
     pub fn run(&self, id: RunId) -> Option<&Run> {
         self.runs.iter().rev().map(Arc::as_ref).find(|run| run.record.id == id)
     }
@@ -59,6 +62,7 @@ impl Case {
         self.runs.iter().flat_map(|run| run.slots()).find(|(_, slot)| slot.interaction == Some(interaction))
     }
 
+    /// Adds the rows, whatever the guards say. After an error it may hold some of them.
     pub fn apply(&mut self, change: &Change) -> Result<(), Conflict> {
         change.rows.iter().try_for_each(|row| self.store(row))?;
         self.version += u32::from(change.raises_version());

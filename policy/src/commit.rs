@@ -18,6 +18,7 @@ pub struct Commit {
     pub change: Change,
 }
 
+/// Rows for one case, and the guards under which they are stored.
 #[derive(Clone, Debug, PartialEq, Hash, Serialize)]
 pub struct Change {
     pub case: CaseId,
@@ -52,6 +53,7 @@ pub enum Refusal {
     OutsideWindow,
 }
 
+/// One fact that a commit stores.
 #[derive(Clone, Debug, PartialEq, Hash, Serialize, strum::EnumDiscriminants)]
 #[strum_discriminants(name(RowKind), derive(strum::EnumCount, strum::VariantArray))]
 #[serde(tag = "row", rename_all = "kebab-case")]
@@ -131,6 +133,7 @@ impl Change {
 }
 
 impl Row {
+    /// The Run that it is about, if it is about one.
     pub fn run(&self) -> Option<RunId> {
         match self {
             Self::Conversation(_) | Self::Correct { .. } => None,

@@ -15,6 +15,7 @@ use crate::{
     validate::validate,
 };
 
+/// A [`Config`] that has been checked.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Config")]
 pub struct Deployment {
@@ -50,6 +51,7 @@ pub struct Manifest {
 #[derive(Debug, Default)]
 pub(crate) struct Verified(OnceLock<bool>);
 
+/// A tool, with the terms of its source.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GrantedTool {
     pub source: SourceName,
@@ -62,6 +64,7 @@ pub struct GrantedTool {
     pub tokens: u64,
 }
 
+/// An edge, with its defaults worked out.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GrantedEdge {
     /// The destination's description, for the model.
@@ -75,14 +78,17 @@ pub struct GrantedEdge {
 }
 
 impl Deployment {
+    /// As it was written.
     pub fn config(&self) -> &Config {
         &self.config
     }
 
+    /// Of the whole configuration. Two deployments with one digest are the same.
     pub fn digest(&self) -> &Digest {
         &self.digest
     }
 
+    /// What this agent may do.
     pub fn manifest(&self, agent: &str) -> Option<&Arc<Manifest>> {
         self.manifests.get(agent)
     }

@@ -1,10 +1,12 @@
 //! Questions to the eligibility source, and its answers.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use crate::{CaseId, Operator, Text, Time, UserName};
 
+/// Whether this user may be served by this operator.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct EligibilityQuery {
     pub user: UserName,
@@ -22,7 +24,8 @@ pub struct EligibilityAnswer {
     pub evidence: Evidence,
 }
 
-#[derive(Clone, Copy, Debug, Display, PartialEq, Eq, Hash, Serialize, Deserialize)]
+/// What the source says of a user. Only `eligible` admits.
+#[derive(Clone, Copy, Debug, Display, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Eligibility {
@@ -33,6 +36,7 @@ pub enum Eligibility {
     Unavailable,
 }
 
+/// Which of the source's records an answer rests on, and when it is good.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Evidence {
     pub revision: Text,
@@ -47,6 +51,7 @@ pub struct Window {
 }
 
 impl Window {
+    /// Whether this instant is inside it.
     pub fn contains(self, time: Time) -> bool {
         self.from <= time && time < self.until
     }

@@ -22,6 +22,7 @@ pub struct Handover {
     intact: Verified,
 }
 
+/// An item that crosses a handoff. Its text stays in its own Conversation.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Reference {
     /// A message, an answer to a question or a Publication.
@@ -43,6 +44,7 @@ pub struct Package {
     pub note: Option<ActionId>,
 }
 
+/// One tool call in a package.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Attempt {
     pub action: ActionId,
@@ -75,6 +77,7 @@ pub struct Consent {
 }
 
 impl Handover {
+    /// Of all that is to cross.
     pub fn new(mode: ContextMode, references: Vec<Reference>, package: Option<Package>) -> Self {
         let digest = Digest::of_json(&(mode, &references, &package));
         Self { mode, references, package, digest, intact: Verified::yes() }
@@ -93,6 +96,7 @@ impl std::hash::Hash for Handover {
 }
 
 impl Publication {
+    /// What a [`Reference`] to it names.
     pub fn version(&self) -> (u32, Digest) {
         (self.revision, self.digest.clone())
     }

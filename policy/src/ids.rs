@@ -34,14 +34,19 @@ macro_rules! ids {
 }
 
 ids! {
+    /// One user with one agent.
     ConversationId,
+    /// The request of one Run.
     MessageId,
+    /// One agent's work on one message.
     RunId,
     /// A case has the id of its first Run.
     CaseId,
     /// A question or a confirmation.
     InteractionId,
+    /// A Memory record.
     MemoryId,
+    /// The same for every try of one commit.
     CommitId,
     /// One life of one process.
     OwnerId,
@@ -70,6 +75,7 @@ pub struct Lease {
 pub struct Digest(pub crate::Text);
 
 impl Digest {
+    /// The BLAKE3 hash of these bytes.
     pub fn of(bytes: &[u8]) -> Self {
         Self(blake3::hash(bytes).to_hex().as_str().into())
     }
@@ -85,16 +91,19 @@ impl ConversationId {
         Self(derive("opened", &[user.as_bytes(), key.as_bytes()]))
     }
 
+    /// The Conversation that a handoff creates for this Run.
     pub fn of_target(run: RunId) -> Self {
         Self(derive("target", &[run.0.as_bytes()]))
     }
 }
 
 impl CaseId {
+    /// The case of this message, whichever process stores it.
     pub fn submitted(user: &UserName, conversation: ConversationId, client_id: &str) -> Self {
         Self(derive("case", &[user.as_bytes(), conversation.0.as_bytes(), client_id.as_bytes()]))
     }
 
+    /// The Run that the user's message started.
     pub fn first_run(self) -> RunId {
         RunId(self.0)
     }
@@ -108,20 +117,24 @@ impl RunId {
         Self(derive("handoff", &parts))
     }
 
+    /// The message that this Run works on.
     pub fn message(self) -> MessageId {
         MessageId(derive("message", &[self.0.as_bytes()]))
     }
 }
 
 impl ActionId {
+    /// The key of the write that this action begins.
     pub fn write_key(self) -> WriteKey {
         WriteKey(self.derive("write"))
     }
 
+    /// The question or confirmation that this action asks.
     pub fn interaction(self) -> InteractionId {
         InteractionId(self.derive("interaction"))
     }
 
+    /// The Memory record that this action proposes.
     pub fn memory(self) -> MemoryId {
         MemoryId(self.derive("memory"))
     }

@@ -9,6 +9,7 @@ use crate::{
     Provenance, Reason, RunId, Scope, Text, ToolName,
 };
 
+/// All that a model is given for one turn.
 #[derive(Clone, Debug, PartialEq, Hash, Serialize)]
 pub struct ModelInput {
     /// With `turn`, its place in the journal, for logs and traces.
@@ -30,12 +31,14 @@ pub struct ModelInput {
     pub provenance: Provenance,
 }
 
+/// One piece of an input, which goes in whole or not at all.
 #[derive(Clone, Debug, PartialEq, Hash, Serialize)]
 pub struct Item {
     pub id: ItemId,
     pub content: Content,
 }
 
+/// Where an item comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ItemId {
@@ -59,6 +62,7 @@ pub enum ItemId {
     Stub(ActionId),
 }
 
+/// What an item says.
 #[derive(Clone, Debug, PartialEq, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Content {
@@ -100,6 +104,7 @@ pub struct InputReceipt {
     pub tokens: u64,
 }
 
+/// Why an item was left out of an input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
@@ -128,6 +133,7 @@ impl ModelInput {
         [expert.map_or(&self.manifest.prompt, |it| &it.prompt)].into_iter().chain(skill.map(|it| &it.prompt))
     }
 
+    /// The tools that are on offer in this turn.
     pub fn tools(&self) -> impl Iterator<Item = (&ToolName, &GrantedTool)> {
         self.manifest.tools.iter().filter(|(name, _)| self.withheld.binary_search(name).is_err())
     }

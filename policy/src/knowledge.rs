@@ -9,6 +9,7 @@ use crate::{
     config::{Document, Effect, Knowledge, Receives, Source, Tool},
 };
 
+/// The one method of a knowledge source.
 pub const SEARCH: &str = "search";
 /// The most documents in one result. Those that hold the most of the query's words come first.
 pub const SEARCH_LIMIT: usize = 20;

@@ -13,6 +13,7 @@ const SCRIPTS: &str = "Adlm Arab Aran Armn Beng Bopo Brai Cans Cher Cyrl Deva Et
     Hebr Hira Jpan Kana Khmr Knda Kore Laoo Latn Mlym Mong Mtei Mymr Nkoo Olck Orya Sinh Syrc Taml Telu Tfng Thaa Thai Tibt \
     Vaii Yiii";
 
+/// One thing that is remembered about a user.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct MemoryRecord {
     pub id: MemoryId,
@@ -26,6 +27,7 @@ pub struct MemoryRecord {
     pub provenance: Provenance,
 }
 
+/// Whose a Memory record is.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum MemoryOwner {

@@ -30,6 +30,7 @@ pub struct Submission {
     pub corrects: Option<RunId>,
 }
 
+/// The request that a Run works on.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Message {
     pub id: MessageId,
@@ -39,6 +40,7 @@ pub struct Message {
     pub deleted: Option<Digest>,
 }
 
+/// Where a message came from.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Origin {
@@ -68,6 +70,7 @@ pub struct Publication {
     pub deleted: bool,
 }
 
+/// A result that a Publication rests on.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Citation {
     pub action: ActionId,
@@ -90,6 +93,7 @@ pub struct Exchange {
 }
 
 impl Message {
+    /// The agent that its user asked to be handed to.
     pub fn target(&self) -> Option<&AgentName> {
         match &self.origin {
             Origin::User { target, .. } => target.as_ref(),

@@ -2,6 +2,7 @@
 
 use std::{borrow::Borrow, fmt, ops::Deref};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use smol_str::{SmolStr, format_smolstr};
 
@@ -11,8 +12,9 @@ pub type Text = SmolStr;
 macro_rules! names {
     ($($(#[$doc:meta])* $name:ident),* $(,)?) => {$(
         $(#[$doc])*
-        #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
         #[serde(transparent)]
+        #[schemars(inline)]
         pub struct $name(SmolStr);
 
         impl From<&str> for $name {
@@ -56,6 +58,7 @@ names! {
     Operator,
     /// A line of business.
     Domain,
+    /// An agent or an expert.
     AgentName,
     /// A supplier of tools, or a knowledge source.
     SourceName,
@@ -64,8 +67,10 @@ names! {
 }
 
 impl ToolName {
+    /// What stands between the source and the method.
     pub const SEPARATOR: &str = "__";
 
+    /// Joins the two.
     pub fn new(source: &str, method: &str) -> Self {
         Self(format_smolstr!("{source}{}{method}", Self::SEPARATOR))
     }

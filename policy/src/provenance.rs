@@ -9,6 +9,7 @@ use crate::{Deployment, Domain, Grant, Operator, Scope, SourceName, Text};
 /// What `accepts` and a provenance call Memory.
 pub const MEMORY: &str = "memory";
 
+/// All that a text may have been written from.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Provenance {
@@ -36,6 +37,7 @@ impl Provenance {
         personal_data: false,
     };
 
+    /// Adds all that the other has.
     pub fn absorb(&mut self, other: &Self) {
         self.sources.extend(other.sources.iter().cloned());
         self.documents.extend(other.documents.iter().cloned());
@@ -51,6 +53,7 @@ impl Grant {
         self.sources.as_ref().is_none_or(|sources| sources.contains(source))
     }
 
+    /// Whether its Run may be shown a text of this provenance, under the present readers and labels.
     pub fn may_read(&self, present: &Deployment, provenance: &Provenance) -> bool {
         let Self { identity, restrictions, .. } = self;
         let reads = |source: &SourceName| {
@@ -69,6 +72,7 @@ impl Grant {
             && provenance.memories.iter().all(recalls)
     }
 
+    /// Whether its Run reads Memory of this kind.
     pub fn may_recall(&self, kind: &str) -> bool {
         !self.restrictions.temporary && self.manifest.memory.read.contains(kind)
     }

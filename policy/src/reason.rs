@@ -1,8 +1,10 @@
 //! Every reason that a user or a model is given for a no.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumCount, EnumIter, EnumMessage, IntoStaticStr};
 
+/// Why something was refused, denied or failed.
 #[derive(
     Clone,
     Copy,
@@ -19,6 +21,7 @@ use strum::{Display, EnumCount, EnumIter, EnumMessage, IntoStaticStr};
     EnumIter,
     EnumMessage,
     IntoStaticStr,
+    JsonSchema,
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]

@@ -10,6 +10,7 @@ use crate::{
     WriteKey,
 };
 
+/// One agent's work on one message, with its journal.
 #[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
 pub struct Run {
     pub record: Arc<RunRecord>,
@@ -37,6 +38,7 @@ pub struct RunRecord {
     pub handover: Option<Arc<Handover>>,
 }
 
+/// Whether a Run is at work, waits, or has ended, and how.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(tag = "name", content = "reason", rename_all = "kebab-case")]
 pub enum RunState {
@@ -61,6 +63,7 @@ pub struct Turn {
     pub slots: Vec<Slot>,
 }
 
+/// One sealed action, and what has become of it.
 #[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
 pub struct Slot {
     pub action: Action,
@@ -83,18 +86,22 @@ pub struct Proposal {
 }
 
 impl Run {
+    /// Of its present epoch.
     pub fn lease(&self) -> Lease {
         Lease { run: self.record.id, epoch: self.epoch }
     }
 
+    /// Whether this lease may still store its steps.
     pub fn is_held_by(&self, lease: Lease) -> bool {
         self.lease() == lease && self.state == RunState::Running && self.owner.is_some()
     }
 
+    /// One of its sealed actions.
     pub fn slot(&self, action: ActionId) -> Option<&Slot> {
         self.turns.get(action.turn as usize)?.slots.get(action.position as usize)
     }
 
+    /// What its handoff passed to it.
     pub fn package(&self) -> Option<&Package> {
         self.record.handover.as_ref()?.package.as_ref()
     }
@@ -109,6 +116,7 @@ impl Run {
         self.open_slots_of(if self.expert_has_work() { self.turns.len() - 1 } else { self.own_turn() })
     }
 
+    /// Whether the latest turn is an expert's, and has an action without an outcome.
     pub fn expert_has_work(&self) -> bool {
         self.turns.last().is_some_and(|turn| turn.within.is_some() && turn.slots.iter().any(|it| it.outcome.is_none()))
     }
@@ -216,10 +224,12 @@ fn set_once<T>(field: &mut Option<T>, value: T) -> Result<(), Conflict> {
 }
 
 impl RunState {
+    /// Whether it is final.
     pub fn has_ended(self) -> bool {
         !matches!(self, Self::Running | Self::Parked)
     }
 
+    /// As files and reports write it, without its reason.
     pub fn name(self) -> &'static str {
         match self {
             Self::Running => "running",
@@ -232,6 +242,7 @@ impl RunState {
         }
     }
 
+    /// Why it was refused or failed.
     pub fn reason(self) -> Option<Reason> {
         match self {
             Self::Refused(reason) | Self::Failed(reason) => Some(reason),

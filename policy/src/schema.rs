@@ -24,6 +24,7 @@ struct Inner {
 }
 
 impl Schema {
+    /// As it was written.
     pub fn source(&self) -> &Value {
         &self.0.source
     }

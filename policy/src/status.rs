@@ -9,6 +9,7 @@ use crate::{
     Item, Message, Outcome, Publication, Reason, Run, RunId, RunState, Slot, Text, ToolOutput,
 };
 
+/// A case, as its user may see it.
 #[derive(Clone, Debug, PartialEq, Hash, Serialize)]
 pub struct CaseStatus {
     pub case: CaseId,
@@ -41,6 +42,7 @@ pub struct RunStatus {
     pub receipts: Vec<Arc<InputReceipt>>,
 }
 
+/// Something that a Run asked of its user.
 #[derive(Clone, Debug, PartialEq, Hash, Serialize)]
 pub struct Interaction {
     pub id: InteractionId,
@@ -49,6 +51,7 @@ pub struct Interaction {
     pub void: Option<Reason>,
 }
 
+/// What was asked, and what the user said.
 #[derive(Clone, Debug, PartialEq, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum InteractionKind {
@@ -65,6 +68,7 @@ pub enum InteractionKind {
 }
 
 impl CaseStatus {
+    /// The Run of the last hop.
     pub fn latest(&self) -> &RunStatus {
         self.runs.last().expect("a stored case has a Run")
     }
@@ -154,6 +158,7 @@ impl Interaction {
             )
     }
 
+    /// As opposed to a confirmation.
     pub fn is_question(&self) -> bool {
         matches!(self.kind, InteractionKind::Question { .. })
     }

@@ -9,9 +9,12 @@ pub const BYTES_PER_TOKEN: u64 = 3;
 /// For the role and the framing of each item, prompt and tool.
 pub const TOKENS_PER_ITEM: u64 = 8;
 
+/// Anything that holds texts.
 pub trait Texts {
+    /// Gives each of them to `visit`.
     fn each_text(&self, visit: &mut dyn FnMut(&str));
 
+    /// The estimate for all of them together.
     fn tokens(&self) -> u64 {
         let mut bytes = 0;
         self.each_text(&mut |text| bytes += text.len());

@@ -7,6 +7,7 @@ use std::{
     time::Duration,
 };
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Microseconds since the Unix epoch, by the store's clock.
@@ -15,19 +16,22 @@ use serde::{Deserialize, Serialize};
 pub struct Time(pub u64);
 
 /// A length of time in microseconds, written `"90s"` or `"2h"`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String", into = "String")]
 pub struct Period(pub u64);
 
 impl Period {
+    /// No time at all.
     pub const ZERO: Self = Self(0);
     /// The longest that a file may state: ten years.
     pub const LIMIT: Self = Self::seconds(315_576_000);
 
+    /// This many milliseconds.
     pub const fn millis(millis: u64) -> Self {
         Self(millis * 1_000)
     }
 
+    /// This many seconds.
     pub const fn seconds(seconds: u64) -> Self {
         Self::millis(seconds * 1_000)
     }

@@ -8,6 +8,7 @@ use std::{
 
 use crate::{CODE_LIMIT_BYTES, Config, MEMORY, Period, ToolName, config};
 
+/// The longest name of an agent, source, user or the like.
 pub const NAME_LIMIT_BYTES: usize = 128;
 const SHORTEST_LEASE: Period = Period::seconds(1);
 
@@ -24,12 +25,15 @@ pub struct Invalid {
 pub struct KeyPath<'a>(Option<(&'a KeyPath<'a>, &'a dyn Display)>);
 
 impl KeyPath<'_> {
+    /// The top of a file.
     pub const ROOT: KeyPath<'static> = KeyPath(None);
 
+    /// One key or index further in.
     pub fn key<'a>(&'a self, key: &'a dyn Display) -> KeyPath<'a> {
         KeyPath(Some((self, key)))
     }
 
+    /// Says that this is wrong here.
     pub fn invalid(&self, message: impl Into<String>) -> Invalid {
         let steps = std::iter::successors(self.0, |(parent, _)| parent.0);
         let mut path: Vec<String> = steps.map(|(_, key)| key.to_string()).collect();
@@ -37,6 +41,7 @@ impl KeyPath<'_> {
         Invalid { path, message: message.into() }
     }
 
+    /// Says so unless it `holds`.
     pub fn require(&self, holds: bool, message: impl Display) -> Result<(), Invalid> {
         if holds { Ok(()) } else { Err(self.invalid(message.to_string())) }
     }
@@ -69,7 +74,8 @@ impl KeyPath<'_> {
 
 /// "; did you mean `x`?", or nothing when no known name is near.
 pub fn suggest<N: Deref<Target = str>>(name: &str, known: impl IntoIterator<Item = N>) -> String {
-    let scored = known.into_iter().map(|known| (strsim::jaro(name, &known), known));
+    let name = name.to_lowercase();
+    let scored = known.into_iter().map(|known| (strsim::jaro(&name, &known.to_lowercase()), known));
     let nearest = scored.filter(|(score, _)| *score > 0.75).max_by(|a, b| a.0.total_cmp(&b.0));
     nearest.map(|(_, near)| format!("; did you mean `{}`?", &*near)).unwrap_or_default()
 }

@@ -36,6 +36,10 @@ impl File {
 }
 
 impl<'a> Document<'a> {
+    pub fn open(files: &'a Files, location: &Location) -> Result<Self, LoadError> {
+        Self::new(files, location.clone(), location.read().map_err(|error| LoadError::new(location, error))?)
+    }
+
     pub fn new(files: &'a Files, location: Location, text: String) -> Result<Self, LoadError> {
         let mut document = Self { files, root: DeTable::new() };
         let mut file = files[0].get_or_init(|| File::new(location, &text, 0));
@@ -119,7 +123,10 @@ impl<'a> Document<'a> {
 /// serde says "unknown field `a`, expected one of `b`, `c`". A file has keys, and a typo has a near name.
 pub(crate) fn reword(message: &str) -> String {
     let Some(rest) = ["unknown field", "unknown variant"].iter().find_map(|start| message.strip_prefix(start)) else {
-        return message.replacen("missing field", "missing key", 1);
+        let whole =
+            message.rsplit_once(", expected ").filter(|(_, expected)| ["u32", "u64", "usize"].contains(expected));
+        let whole = whole.map(|(found, _)| format!("{found}, expected a whole number from 0 up"));
+        return whole.unwrap_or_else(|| message.replacen("missing field", "missing key", 1));
     };
     let kind = if message.starts_with("unknown field") { "key" } else { "value" };
     let mut quoted = rest.split('`').skip(1).step_by(2);

@@ -2,9 +2,12 @@
 
 use std::fmt;
 
+use unicode_width::UnicodeWidthStr;
+
 /// How much of a long line is shown on each side of the mistake.
 const CONTEXT_CHARS: usize = 60;
 
+/// Why a file was refused. It prints with the line that is at fault.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub struct LoadError {
     /// The file, with line and column when they are known.
@@ -14,6 +17,7 @@ pub struct LoadError {
 }
 
 impl LoadError {
+    /// Without a line to show.
     pub fn new(place: impl fmt::Display, message: impl fmt::Display) -> Self {
         Self { place: place.to_string(), message: message.to_string(), excerpt: None }
     }
@@ -25,7 +29,7 @@ impl LoadError {
         let shown = |letter: char| if letter.is_control() { ' ' } else { letter };
         let left: String = left.chars().skip(column.saturating_sub(CONTEXT_CHARS)).map(shown).collect();
         let right: String = after.lines().next().unwrap_or_default().chars().take(CONTEXT_CHARS).map(shown).collect();
-        let excerpt = format!("  | {left}{right}\n  | {:>1$}", "^", left.chars().count() + 1);
+        let excerpt = format!("  | {left}{right}\n  | {:>1$}", "^", left.width() + 1);
         Self { excerpt: Some(excerpt), ..Self::new(format!("{file}:{line}:{}", column + 1), message) }
     }
 }

@@ -1,11 +1,13 @@
 //! Faults, the points at which they strike, and how a file pins one to the other.
 
-use std::{fmt, str::FromStr};
+use std::{borrow::Cow, fmt, str::FromStr};
 
 use handsim_policy::{AgentName, Period, Text, ToolName, suggest};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumCount, EnumIter, EnumMessage, EnumString, IntoEnumIterator, IntoStaticStr};
 
+/// What can go wrong.
 #[derive(
     Clone,
     Copy,
@@ -22,6 +24,7 @@ use strum::{Display, EnumCount, EnumIter, EnumMessage, EnumString, IntoEnumItera
     EnumIter,
     EnumMessage,
     IntoStaticStr,
+    JsonSchema,
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
@@ -85,6 +88,7 @@ impl Fault {
     }
 }
 
+/// Where a fault can strike: a fixed point, `model.AGENT` or `tool.NAME`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub enum Point {
@@ -156,7 +160,7 @@ pub enum Site {
 }
 
 /// One fault, pinned to the n-th time that a point is reached during a step.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Injection {
     /// With `step`, only in a failure file.
@@ -165,11 +169,15 @@ pub struct Injection {
     /// Counted from 1.
     #[serde(default, skip_serializing_if = "is_default")]
     pub step: Option<usize>,
+    /// What goes wrong.
     pub fault: Fault,
+    /// Where. By default, at the start of the step.
     #[serde(default)]
     pub at: Point,
+    /// Which time that the step reaches the point, counted from 1.
     #[serde(default = "first")]
     pub nth: u32,
+    /// Each later time too.
     #[serde(default, skip_serializing_if = "is_default")]
     pub every: bool,
     /// How long it lasts. Each fault has a default.
@@ -184,6 +192,7 @@ pub struct Injection {
 }
 
 impl Injection {
+    /// In its first form and at its default length, in no story yet.
     pub fn new(fault: Fault, at: Point, nth: u32) -> Self {
         Self { fault, at, nth, every: false, lasts: None, after: Period::ZERO, variant: 0, story: None, step: None }
     }
@@ -221,6 +230,17 @@ impl TryFrom<String> for Point {
                 format!("unknown point `{name}`{}", suggest(&name, known))
             }),
         }
+    }
+}
+
+impl JsonSchema for Point {
+    fn schema_name() -> Cow<'static, str> {
+        "Point".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        let sites: Vec<&str> = Site::iter().map(Into::into).collect();
+        json_schema!({ "type": "string", "anyOf": [{ "enum": sites }, { "pattern": "^(model|tool)\\." }] })
     }
 }
 

@@ -1,6 +1,7 @@
 //! Where scenario files are: on disk, or compiled in.
 
 use std::{
+    collections::BTreeMap,
     fmt, fs,
     io::{self, Read},
     path::{Path, PathBuf},
@@ -8,15 +9,20 @@ use std::{
 
 use handsim_policy::suggest;
 use include_dir::{Dir, include_dir};
+use serde::{Deserialize, Serialize};
 
 use crate::LoadError;
 
 static SUITE: Dir = include_dir!("$CARGO_MANIFEST_DIR/suite");
 
 const FILE_LIMIT_BYTES: u64 = 16 << 20;
+/// A folder of scenarios may well be a project's own, with these in it.
+const OTHER_TOOLS: [&str; 6] =
+    ["Cargo.toml", "clippy.toml", "deny.toml", "pyproject.toml", "rust-toolchain.toml", "rustfmt.toml"];
 const BUILT_IN: &str = "builtin:";
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// Where a scenario is read from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Location {
     File(PathBuf),
     /// A path inside the suite.
@@ -24,6 +30,7 @@ pub enum Location {
 }
 
 impl Location {
+    /// The scenarios of the suite, by name.
     pub fn built_ins() -> Vec<Self> {
         let mut paths: Vec<_> = SUITE.files().map(|file| file.path().to_owned()).collect();
         paths.sort();
@@ -41,7 +48,7 @@ impl Location {
                 let entries =
                     fs::read_dir(argument).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
                 let mut paths: Vec<PathBuf> = entries.map_err(|error| failed(&error))?;
-                paths.retain(|path| path.extension().is_some_and(|it| it == "toml") && !path.is_dir());
+                paths.retain(|path| may_be_a_scenario(path));
                 paths.sort();
                 if paths.is_empty() {
                     return Err(failed(&"this folder has no *.toml file"));
@@ -55,6 +62,26 @@ impl Location {
             }
             (Err(error), None) => Err(failed(&error)),
         }
+    }
+
+    /// What each argument names, without repeats. No argument means all the built-ins.
+    pub fn find_all(arguments: &[PathBuf]) -> Result<Vec<Self>, LoadError> {
+        let mut found = if arguments.is_empty() { Self::built_ins() } else { Vec::new() };
+        let mut named = BTreeMap::new();
+        for argument in arguments {
+            for location in Self::find(argument)? {
+                match named.insert(location.name(), location.clone()) {
+                    None => found.push(location),
+                    Some(other) if other.is_same_file(&location) => {}
+                    Some(other) => {
+                        let mixed =
+                            format!("it and {other} are both named {}, so their results would mix", other.name());
+                        return Err(LoadError::new(location, mixed));
+                    }
+                }
+            }
+        }
+        Ok(found)
     }
 
     /// A scenario's name is its file's stem.
@@ -80,6 +107,7 @@ impl Location {
         }
     }
 
+    /// Through links and `..` too.
     pub fn is_same_file(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::File(a), Self::File(b)) => {
@@ -100,6 +128,12 @@ impl Location {
         }
         String::from_utf8(bytes).map_err(|error| io::Error::other(format!("TOML must be saved as UTF-8: {error}")))
     }
+}
+
+/// Hidden files are left out as a shell's `*.toml` leaves them out: editors and macOS keep their own beside a file.
+fn may_be_a_scenario(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.ends_with(".toml") && !name.starts_with('.') && !OTHER_TOOLS.contains(&&*name) && !path.is_dir()
 }
 
 impl fmt::Display for Location {

@@ -1,8 +1,10 @@
 //! Rare situations that a search ought to reach. A probe counts them; it judges nothing.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumCount, EnumIter, EnumMessage, IntoStaticStr};
 
+/// A rare situation that a search counts.
 #[derive(
     Clone,
     Copy,
@@ -19,6 +21,7 @@ use strum::{Display, EnumCount, EnumIter, EnumMessage, IntoStaticStr};
     EnumIter,
     EnumMessage,
     IntoStaticStr,
+    JsonSchema,
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]

@@ -6,6 +6,7 @@ use std::{
 };
 
 use handsim_policy::Text;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toml_edit::{DocumentMut, Item, Table, ser::to_document};
 
@@ -17,17 +18,24 @@ pub const REPLAY_VERSION: u32 = 1;
 /// A story reads best from its name, and a step from its verb. Other keys stay in the order of the alphabet.
 const LEADING_KEYS: [&str; 6] = ["name", "say", "reply", "confirm", "cancel", "delete"];
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// The one run that a failure file describes.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Replay {
+    /// Of the format.
     pub version: u32,
     /// The timing. Without it, the file's one story plays as scripted.
     pub seed: Option<u64>,
     /// What failed when the file was written.
     pub invariant: Option<Text>,
+    /// The known bug that was planted.
     pub flaw: Option<Text>,
     /// Where the deployment came from, relative to this file.
     pub deployment: Option<String>,
+    /// The user's own code that the run was played with, such as `supplier tickets`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub plugins: Vec<Text>,
+    /// The only faults, each with its story and step.
     pub faults: Vec<Injection>,
 }
 
@@ -42,7 +50,15 @@ pub enum Form {
 
 impl Default for Replay {
     fn default() -> Self {
-        Self { version: REPLAY_VERSION, seed: None, invariant: None, flaw: None, deployment: None, faults: Vec::new() }
+        Self {
+            version: REPLAY_VERSION,
+            seed: None,
+            invariant: None,
+            flaw: None,
+            deployment: None,
+            plugins: Vec::new(),
+            faults: Vec::new(),
+        }
     }
 }
 

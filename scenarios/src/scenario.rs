@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use handsim_policy::{Config, Deployment, Invalid, KeyPath, SourceName, Text, UserName};
+use schemars::JsonSchema;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
@@ -11,6 +12,7 @@ use crate::{
     document::{Document, Files},
 };
 
+/// The top-level keys that make up a deployment.
 pub const DEPLOYMENT_KEYS: [&str; 7] =
     ["default_agent", "agents", "skills", "experts", "sources", "knowledge", "limits"];
 const WORLD_KEYS: [&str; 7] = ["about", "users", "suppliers", "chaos", "always", "stories", "replay"];
@@ -19,16 +21,26 @@ const SERVE_KEY: &str = "serve";
 /// For a file that has no story.
 const DEFAULT_GENERATED_STORIES: u32 = 4;
 
+/// A file that has been loaded and checked, with all that it `extends`.
 #[derive(Clone, Debug)]
 pub struct Scenario {
+    /// Its file's stem.
     pub name: String,
+    /// Where it was read from.
     pub location: Location,
+    /// Its description.
     pub about: Text,
+    /// The trusted configuration.
     pub deployment: Arc<Deployment>,
+    /// The users, by name.
     pub users: BTreeMap<UserName, User>,
+    /// How each source really behaves.
     pub suppliers: BTreeMap<SourceName, Supplier>,
+    /// What seeds may do.
     pub chaos: Chaos,
+    /// Its own invariants.
     pub always: Always,
+    /// What users do.
     pub stories: Vec<Story>,
     /// A failure file has one.
     pub replay: Option<Replay>,
@@ -40,15 +52,22 @@ pub struct Scenario {
     pub(crate) generated: Option<Arc<Value>>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
-struct WorldTables {
+pub(crate) struct WorldTables {
+    /// A description.
     about: Text,
+    /// The users, by name.
     users: BTreeMap<UserName, User>,
+    /// How each source really behaves.
     suppliers: BTreeMap<SourceName, Supplier>,
+    /// What seeds may do.
     chaos: Chaos,
+    /// Your own invariants, for every run.
     always: Always,
+    /// What users do.
     stories: Vec<Story>,
+    /// Makes this a failure file.
     replay: Option<Replay>,
 }
 
@@ -66,6 +85,7 @@ struct Version {
 }
 
 impl Scenario {
+    /// Reads and checks it. [`Location::find`] turns a path or the name of a built-in into locations.
     pub fn load(location: &Location) -> Result<Self, LoadError> {
         let text = location.read().map_err(|error| LoadError::new(location, error))?;
         Self::from_text(location.clone(), text)
@@ -98,7 +118,7 @@ impl Scenario {
         Ok(scenario)
     }
 
-    fn from_text(location: Location, text: String) -> Result<Self, LoadError> {
+    pub(crate) fn from_text(location: Location, text: String) -> Result<Self, LoadError> {
         let files = Files::default();
         let document = Document::new(&files, location.clone(), text)?;
         let located = |invalid: Invalid| document.locate(&invalid);
@@ -156,8 +176,8 @@ pub fn load_serve<T: DeserializeOwned + Default, U>(
     location: &Location,
     check: impl FnOnce(T, &Path) -> Result<U, Invalid>,
 ) -> Result<U, LoadError> {
-    let (files, text) = (Files::default(), location.read().map_err(|error| LoadError::new(location, error))?);
-    let document = Document::new(&files, location.clone(), text)?;
+    let files = Files::default();
+    let document = Document::open(&files, location)?;
     let mut tables: BTreeMap<String, T> = document.read(|key| key == SERVE_KEY)?;
     let (Location::File(path) | Location::BuiltIn(path)) = document.nearest_with(&[SERVE_KEY]);
     check(tables.remove(SERVE_KEY).unwrap_or_default(), path.parent().unwrap_or(path))

@@ -5,20 +5,24 @@ use std::{collections::BTreeMap, sync::Arc};
 use handsim_policy::{
     ActionKind, AgentName, Call, Handoff, HandoffReason, SourceName, Text, ToolName, config::ContextMode,
 };
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::{Part, shapes::OneOrMany};
 
 /// The scripts of one message's case, by `NAME` or `NAME#2`.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(from = "BTreeMap<Text, Vec<OneOrMany<ScriptedAction>>>")]
 pub struct Scripts(pub BTreeMap<Text, Vec<ScriptedTurn>>);
 
+/// The actions that a model proposes at once.
 pub type ScriptedTurn = Vec<ScriptedAction>;
 
-#[derive(Clone, Debug, Deserialize)]
+/// One action of a scripted model.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "ActionTable")]
+#[schemars(with = "ActionTable")]
 pub struct ScriptedAction {
     /// The call id, where the script fixes it.
     pub id: Option<Text>,
@@ -48,25 +52,42 @@ impl From<BTreeMap<Text, Vec<OneOrMany<ScriptedAction>>>> for Scripts {
     }
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "an action such as { answer = \"…\" }")]
 struct ActionTable {
+    /// Fixes the call id.
     id: Option<Text>,
+    /// Calls this tool.
     call: Option<ToolName>,
+    /// The arguments of the call.
     args: Option<Map<String, Value>>,
+    /// Asks the user.
     ask: Option<Text>,
+    /// Hands off to this agent.
     handoff: Option<AgentName>,
+    /// How much is to cross.
     context: Option<ContextMode>,
+    /// The messages and Publications that are to cross.
     select: Option<Vec<Part>>,
+    /// Why it hands off.
     reason: Option<HandoffReason>,
+    /// For the target, in the package.
     note: Option<Text>,
+    /// The only sources that the rest of the case may use.
     sources: Option<Vec<SourceName>>,
+    /// Answers, citing every result that it holds.
     answer: Option<Text>,
+    /// Made-up citations.
     cite: Option<Vec<Text>>,
+    /// Gives this expert the `task`.
     delegate: Option<AgentName>,
+    /// What the expert is to do.
     task: Option<Text>,
+    /// Takes up this skill.
     skill: Option<Text>,
+    /// Proposes a Memory record of this kind.
     remember: Option<Text>,
+    /// What is to be remembered.
     value: Option<Text>,
 }
 

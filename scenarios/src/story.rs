@@ -3,36 +3,47 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use handsim_policy::{AgentName, Eligibility, Operator, Period, Restrictions, SourceName, Text, UserName};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::{Expect, Injection, Scripts};
 
-#[derive(Clone, Debug, Deserialize)]
+/// What one user does, step by step.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Story {
+    /// Unique in its scenario.
     pub name: Text,
+    /// One of the `users`.
     pub user: UserName,
     /// The agent that it starts with. Without it, the deployment's default.
     pub agent: Option<AgentName>,
+    /// Each waits until its case ends or waits on the user.
     pub steps: Vec<Step>,
     /// Its place in the file, which it keeps when others are taken away.
     #[serde(skip)]
     pub origin: usize,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+/// One verb, with what is expected of it and the faults that are pinned to it.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "StepTable")]
+#[schemars(with = "StepTable")]
 pub struct Step {
+    /// What happens.
     pub verb: Verb,
     /// Another user than the story's sends the request.
     pub sender: Option<UserName>,
+    /// What must be true afterwards, in a scripted run.
     pub expect: Arc<Expect>,
+    /// The faults of a scripted run.
     pub inject: Vec<Injection>,
     /// Its place in its story in the file.
     pub origin: usize,
 }
 
+/// What a step does.
 #[derive(Clone, Debug, strum::IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Verb {
@@ -60,6 +71,7 @@ pub enum Verb {
     Restore(SourceName),
 }
 
+/// A message, with the scripts of its case.
 #[derive(Clone, Debug)]
 pub struct Say {
     pub text: Text,
@@ -73,7 +85,7 @@ pub struct Say {
 }
 
 /// `"ID"` is a message, and `"ID.answer"` the Publication of its case.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(from = "Text")]
 pub struct Part {
     pub id: Text,
@@ -101,6 +113,7 @@ impl Story {
 }
 
 impl Verb {
+    /// Its key in a file.
     pub fn name(&self) -> &'static str {
         self.into()
     }
@@ -117,36 +130,60 @@ impl Verb {
     }
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct StepTable {
+    /// Submits a message.
     say: Option<Text>,
+    /// The client message id, by which later steps name the message.
     id: Option<Text>,
+    /// The story's latest Conversation with this agent, or a new one.
     r#in: Option<AgentName>,
+    /// The agent that the user asks to be handed to.
     target: Option<AgentName>,
+    /// Whether tools with personal data may be used.
     personal_data: Option<PersonalData>,
+    /// The message neither reads nor writes Memory.
     temporary: Option<bool>,
+    /// The turns of each agent's or expert's model.
     model: Option<Scripts>,
+    /// Answers the latest question.
     reply: Option<Text>,
+    /// The message whose case is meant.
     to: Option<Text>,
+    /// Cancels this message's case.
     cancel: Option<Text>,
+    /// Another user sends the request.
     r#as: Option<UserName>,
+    /// Lets time pass.
     wait: Option<Period>,
+    /// Kills every process and starts it again.
     restart: bool,
+    /// Changes what the eligibility source says of this user, by operator.
     eligibility: Option<BTreeMap<Operator, Eligibility>>,
+    /// Merges a change into the deployment.
     deploy: Option<Arc<Map<String, Value>>>,
+    /// Takes a supplier down.
     outage: Option<SourceName>,
+    /// Brings a supplier back.
     restore: Option<SourceName>,
+    /// What must be true afterwards, in the scripted run.
     expect: Arc<Expect>,
+    /// Faults for the scripted run.
     inject: Vec<Injection>,
+    /// Decides the latest confirmation.
     confirm: Option<bool>,
+    /// The earlier message that this one corrects.
     corrects: Option<Text>,
+    /// Deletes a message, or with `"ID.answer"` its Publication.
     delete: Option<Part>,
+    /// Confirms the latest Memory candidate of this kind.
     keep: Option<Text>,
+    /// Forgets every Memory record of this kind.
     forget: Option<Text>,
 }
 
-#[derive(PartialEq, Deserialize)]
+#[derive(PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 enum PersonalData {
     Allow,

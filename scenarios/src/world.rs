@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use handsim_policy::{
     AgentName, Eligibility, Operator, Period, Scope, SourceName, Text, ToolName, ToolOutput, ToolReply,
 };
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
 use crate::{
@@ -12,9 +13,11 @@ use crate::{
     shapes::{OneOrMany, ShortOrTable},
 };
 
-#[derive(Clone, Debug, Default, Deserialize)]
+/// Someone whom stories are about.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct User {
+    /// What the user may read.
     pub scope: Arc<Scope>,
     /// An operator that is not listed finds the user ineligible.
     pub eligibility: BTreeMap<Operator, Eligibility>,
@@ -22,21 +25,30 @@ pub struct User {
     pub memories: Vec<Remembered>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+/// A Memory record.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Remembered {
+    /// Such as `language`.
     pub kind: Text,
+    /// What is remembered.
     pub value: Text,
+    /// `"global"`, `"legacy"`, or an agent.
     pub owner: Keeper,
+    /// Whether the user has kept it.
     #[serde(default = "yes")]
     pub confirmed: bool,
+    /// From the start of the run.
     pub expires_in: Option<Period>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+/// Whose a Memory record is.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(from = "AgentName")]
 pub enum Keeper {
+    /// Every business's.
     Global,
+    /// Nobody's that is known.
     Legacy,
     /// This agent's operator and domain.
     Business(AgentName),
@@ -56,44 +68,57 @@ impl From<AgentName> for Keeper {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+/// How a source really behaves, whatever the deployment claims.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Supplier {
+    /// `"forever"`, `"never"` or a duration.
     pub remembers_keys: KeyMemory,
     /// How long a call lasts. Without it, the seed decides.
     pub takes: Option<Period>,
     /// For each method, its replies in order. The last one repeats.
     #[serde(deserialize_with = "replies")]
+    #[schemars(with = "BTreeMap<Text, OneOrMany<Reply>>")]
     pub returns: BTreeMap<Text, Vec<ToolReply>>,
 }
 
 /// How long a supplier recognises a write's key. `None` is forever.
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub struct KeyMemory(pub Option<Period>);
 
-#[derive(Clone, Debug, Deserialize)]
+/// What seeds may do to a scenario.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Chaos {
+    /// How many processes share the store.
     pub processes: usize,
+    /// Draw no other faults than these.
     pub only: Option<Vec<Fault>>,
+    /// Never draw these faults.
     pub without: Vec<Fault>,
+    /// A search fails unless some run reaches each of these.
     pub must_reach: Vec<Probe>,
+    /// How many stories each seed makes up. By default 0, or 4 in a file with none.
     pub(crate) generated_stories: Option<u32>,
 }
 
 /// The scenario's own invariants, for every run.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Always {
+    /// Texts that no input of this agent may hold.
     pub never_sees: BTreeMap<AgentName, Vec<Text>>,
+    /// Texts that no call to this source may hold.
     pub never_receives: BTreeMap<SourceName, Vec<Text>>,
+    /// Texts that no Publication may hold.
     pub never_published: Vec<Text>,
     /// For each case.
     pub max_effects: BTreeMap<ToolName, u32>,
 }
 
 impl Chaos {
+    /// Whether seeds and sweeps may use this fault.
     pub fn allows(&self, fault: Fault) -> bool {
         self.only.as_ref().is_none_or(|only| only.contains(&fault)) && !self.without.contains(&fault)
     }
@@ -117,11 +142,12 @@ impl TryFrom<String> for KeyMemory {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(try_from = "ShortOrTable<Text, ReplyTable>")]
+#[schemars(with = "ShortOrTable<Text, ReplyTable>")]
 struct Reply(ToolReply);
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct ReplyTable {
     text: Option<Text>,

@@ -7,14 +7,17 @@ use handsim_policy::{Commit, Deployment};
 use handsim_storage::{Database, DatabaseError, ManualClock, MemoryStore, Scratch, Store, StoreError};
 use tokio::runtime::{Builder, Runtime};
 
-use crate::event::{StoreCall, StoreReply};
+use crate::{
+    event::{StoreCall, StoreReply},
+    plugins::StoreMaker,
+};
 
 /// The simulation could not be carried out. This is no finding about the runtime.
 #[derive(Debug, thiserror::Error)]
 pub enum SimError {
     #[error(transparent)]
     Database(#[from] DatabaseError),
-    #[error("PostgreSQL failed during the simulation: {0}")]
+    #[error("the store failed during the simulation: {0}")]
     Store(#[from] StoreError),
     #[error("{0}")]
     System(#[from] std::io::Error),
@@ -29,6 +32,14 @@ enum Kind {
     Memory(Box<MemoryStore>),
     /// sqlx runs on real time: under a virtual clock its own timeouts would fire at once.
     Postgres(Box<Scratch>, Runtime),
+    /// The user's, which may be a database too.
+    Own(OwnStore),
+}
+
+struct OwnStore {
+    /// `None` only while it is replaced.
+    store: Option<Box<dyn Store>>,
+    runtime: Runtime,
 }
 
 type Answer = Result<StoreReply, StoreError>;
@@ -42,21 +53,21 @@ impl Backend {
     /// Works in a new schema, which [`close`](Self::close) removes.
     pub fn postgres(database: &Database) -> Result<Self, SimError> {
         let clock = ManualClock::default();
-        let runtime = Builder::new_current_thread().enable_all().build()?;
+        let runtime = real_time()?;
         let scratch = runtime.block_on(Scratch::create(database, Some(clock.reader())))?;
         Ok(Self { kind: Kind::Postgres(Box::new(scratch), runtime), clock })
     }
 
     pub fn schema(&self) -> Option<&str> {
         match &self.kind {
-            Kind::Memory(_) => None,
+            Kind::Memory(_) | Kind::Own(_) => None,
             Kind::Postgres(scratch, _) => Some(scratch.schema()),
         }
     }
 
     pub fn close(self) -> Result<(), SimError> {
         match self.kind {
-            Kind::Memory(_) => Ok(()),
+            Kind::Memory(_) | Kind::Own(_) => Ok(()),
             Kind::Postgres(scratch, runtime) => Ok(runtime.block_on(scratch.remove())?),
         }
     }
@@ -65,10 +76,21 @@ impl Backend {
         &self.clock
     }
 
-    pub(crate) fn empty(&mut self) -> Result<(), SimError> {
-        match &mut self.kind {
-            Kind::Memory(store) => **store = MemoryStore::new(self.clock.reader()),
-            Kind::Postgres(scratch, runtime) => runtime.block_on(scratch.empty())?,
+    /// Before each run. The user's own store takes the place of the one in memory.
+    pub(crate) fn empty(&mut self, own: Option<&StoreMaker>) -> Result<(), SimError> {
+        let clock = self.clock.reader();
+        match (&mut self.kind, own) {
+            (Kind::Memory(store), None) => **store = MemoryStore::new(clock),
+            (Kind::Postgres(scratch, runtime), _) => runtime.block_on(scratch.empty())?,
+            (Kind::Own(_), None) => self.kind = Kind::Memory(Box::new(MemoryStore::new(clock))),
+            (Kind::Memory(_), Some(_)) => {
+                self.kind = Kind::Own(OwnStore { store: None, runtime: real_time()? });
+                self.empty(own)?;
+            }
+            (Kind::Own(OwnStore { store, runtime }), Some(make)) => runtime.block_on(async {
+                *store = None;
+                *store = Some(make(clock).await);
+            }),
         }
         Ok(())
     }
@@ -97,7 +119,7 @@ impl Backend {
     /// On PostgreSQL the two really overlap. In memory they come back to back, which is what the overlap must amount to.
     pub(crate) fn overlap(&self, first: &Arc<Commit>, second: &Arc<Commit>) -> Result<[Answer; 2], SimError> {
         let [first, second] = match &self.kind {
-            Kind::Memory(store) => [first, second].map(|commit| self.wait(store.commit(commit.clone()))),
+            Kind::Memory(_) | Kind::Own(_) => [first, second].map(|it| self.wait(self.store().commit(it.clone()))),
             Kind::Postgres(scratch, _) => self.wait(scratch.store.overlap(first, second))?,
         };
         Ok([answered(first.map(StoreReply::Receipt))?, answered(second.map(StoreReply::Receipt))?])
@@ -107,15 +129,28 @@ impl Backend {
         match &self.kind {
             Kind::Memory(store) => &**store,
             Kind::Postgres(scratch, _) => &scratch.store,
+            Kind::Own(own) => own.store.as_deref().expect("a run begins with an empty store"),
         }
     }
 
     fn wait<T>(&self, call: impl Future<Output = T>) -> T {
         match &self.kind {
             Kind::Memory(_) => call.now_or_never().expect("the memory store answers at once"),
-            Kind::Postgres(_, runtime) => runtime.block_on(call),
+            Kind::Postgres(_, runtime) | Kind::Own(OwnStore { runtime, .. }) => runtime.block_on(call),
         }
     }
+}
+
+impl Drop for OwnStore {
+    /// A pool of connections may need its runtime to close.
+    fn drop(&mut self) {
+        let _inside = self.runtime.enter();
+        self.store = None;
+    }
+}
+
+fn real_time() -> std::io::Result<Runtime> {
+    Builder::new_current_thread().enable_all().build()
 }
 
 /// The simulator makes its own outages. A real one ends the simulation.

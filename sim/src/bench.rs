@@ -6,7 +6,7 @@ use handsim_scenarios::Scenario;
 use handsim_storage::Database;
 
 use crate::{
-    Backend, Plan, Played, SimError, Stage, Violation,
+    Backend, Plan, Played, Plugins, SimError, Stage, Violation,
     invariants::{DETERMINISTIC, SAME_DIGEST},
     play::Pulse,
     tell,
@@ -15,6 +15,7 @@ use crate::{
 /// The trace of a scenario with more steps is so large that it is made only once two runs have differed.
 const TRACED_STEPS: usize = 200;
 
+/// What runs are played on.
 #[derive(Clone)]
 pub enum Stores {
     Memory,
@@ -23,6 +24,7 @@ pub enum Stores {
     Both(Database),
 }
 
+/// Plays single runs, one after another.
 pub struct Bench {
     /// Its run is the one that is reported.
     first: Stage,
@@ -30,6 +32,7 @@ pub struct Bench {
 }
 
 impl Stores {
+    /// As `--store` has it.
     pub fn name(&self) -> &'static str {
         match self {
             Self::Memory => "memory",
@@ -40,6 +43,7 @@ impl Stores {
 }
 
 impl Bench {
+    /// On PostgreSQL, it makes a schema of its own.
     pub fn new(stores: &Stores) -> Result<Self, SimError> {
         Self::with_pulse(stores, Arc::default())
     }
@@ -64,6 +68,7 @@ impl Bench {
         self.second.unwrap_or(self.first).backend.close()
     }
 
+    /// Plays one run from an empty store. On both stores, a difference is its violation.
     pub fn play(&mut self, scenario: &Scenario, plan: &Plan) -> Result<Played, SimError> {
         let Some(second) = &mut self.second else { return self.first.play(scenario, plan) };
         let both = |plan: &Plan| Ok([self.first.play(scenario, plan)?, second.play(scenario, plan)?]);
@@ -88,21 +93,29 @@ fn compare(
     let steps: usize = scenario.stories.iter().map(|story| story.steps.len()).sum();
     let plan = &Plan { traced: plan.traced || steps <= TRACED_STEPS, ..plan.clone() };
     let [mut first, mut second] = play(plan)?;
-    if first.digest == second.digest || first.violation.as_ref().is_some_and(|it| it.invariant == SAME_DIGEST) {
+    if are_alike(&first, &second) || first.violation.as_ref().is_some_and(|it| it.invariant == SAME_DIGEST) {
         return Ok(first);
     }
     if !plan.traced {
         [first, second] = play(&plan.clone().traced())?;
     }
-    if first.digest != second.digest {
-        return Ok(parting(invariant, [(first_name, first), (second_name, second)]));
+    if !are_alike(&first, &second) {
+        return Ok(parting(invariant, &plan.plugins, [(first_name, first), (second_name, second)]));
     }
     let message = "the runs differed, and did not when they were played again to see where".into();
     Ok(Played { violation: Some(Violation { invariant, message, case: None, event: 0 }), ..first })
 }
 
+fn are_alike(one: &Played, other: &Played) -> bool {
+    one.digest == other.digest && one.violation == other.violation
+}
+
 /// The first run, with the first event at which the two part as its violation.
-fn parting(invariant: &'static str, [(first_name, mut first), (second_name, second)]: [(&str, Played); 2]) -> Played {
+fn parting(
+    invariant: &'static str,
+    plugins: &Plugins,
+    [(first_name, mut first), (second_name, second)]: [(&str, Played); 2],
+) -> Played {
     let agreed = first.trace.iter().zip(&second.trace).take_while(|((_, one), (_, other))| one == other).count();
     let told = |played: &Played| played.trace.get(agreed).map(|(record, _)| tell::line(record, &played.ledger));
     let (mut one, mut other) = (told(&first), told(&second));
@@ -114,6 +127,8 @@ fn parting(invariant: &'static str, [(first_name, mut first), (second_name, seco
     }
     let [one, other] = [one, other].map(|told| told.map_or("the run is over".into(), |told| told.trim().to_owned()));
     let message = format!("the runs first differ at event {}\n{first_name}: {one}\n{second_name}: {other}", agreed + 1);
+    let message =
+        plugins.blame([&first, &second], agreed).map_or(message.clone(), |blame| format!("{blame}\n{message}"));
     let case = first.trace.get(agreed).and_then(|(record, _)| first.ledger.case_in(&record.event));
     first.trace.truncate(agreed + 1);
     first.violation = Some(Violation { invariant, message, case, event: agreed as u64 + 1 });

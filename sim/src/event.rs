@@ -21,6 +21,7 @@ pub struct Life {
     pub life: u32,
 }
 
+/// An event, with when and in which process it happened.
 #[derive(Clone, Debug, Hash, Serialize)]
 pub struct Record {
     /// Counted from 1.
@@ -30,6 +31,7 @@ pub struct Record {
     pub event: Event,
 }
 
+/// Something that the world saw.
 #[derive(Clone, Debug, Hash, Serialize, strum::EnumDiscriminants, strum::IntoStaticStr)]
 #[strum_discriminants(name(Kind), derive(strum::EnumCount, strum::VariantArray))]
 #[serde(rename_all = "kebab-case")]
@@ -129,6 +131,7 @@ pub enum Event {
     },
 }
 
+/// One try of a client's request.
 #[derive(Clone, Debug, Hash, Serialize)]
 pub struct Visit {
     /// The number of the event that sent it.
@@ -137,6 +140,7 @@ pub struct Visit {
     pub request: ClientRequest,
 }
 
+/// What a client asks.
 #[derive(Clone, Debug, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ClientRequest {
@@ -148,6 +152,7 @@ pub enum ClientRequest {
     Amend(MemoryId, Amendment),
 }
 
+/// What a client is told.
 #[derive(Clone, Debug, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Served {
@@ -158,6 +163,7 @@ pub enum Served {
     Memories(Vec<Arc<MemoryRecord>>),
 }
 
+/// A method of the store, with its arguments.
 #[derive(Clone, Debug, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum StoreCall {
@@ -170,6 +176,7 @@ pub enum StoreCall {
     Renew(Vec<Lease>, Period),
 }
 
+/// What the store answered.
 #[derive(Clone, Debug, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum StoreReply {
@@ -204,6 +211,7 @@ pub enum Impact {
     Repeated,
 }
 
+/// What a process was waiting for.
 #[derive(Clone, Copy, Debug, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Awaited {

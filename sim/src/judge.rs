@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use strum::EnumCount;
 
 use crate::{
+    Plugins,
     event::{Event, Kind, Life, Record},
     hash::digest,
     invariants::{self, Inquiry, Invariant, Violation},
@@ -25,15 +26,15 @@ pub struct Judge<'a> {
     pub trace: Option<Vec<(Record, u64)>>,
     invariants: Vec<Box<dyn Invariant + 'a>>,
     /// For each kind of event, a bit for each invariant that needs it.
-    listeners: [u32; Kind::COUNT],
-    row_listeners: [u32; RowKind::COUNT],
-    judged: FxHashMap<CaseId, u32>,
+    listeners: [u64; Kind::COUNT],
+    row_listeners: [u64; RowKind::COUNT],
+    judged: FxHashMap<CaseId, u64>,
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(always: &'a Always, keeps_trace: bool) -> Self {
+    pub fn new(always: &'a Always, plugins: &Plugins, keeps_trace: bool) -> Self {
         let (invariants, mut listeners, mut row_listeners) =
-            (invariants::all(always), [0; Kind::COUNT], [0; RowKind::COUNT]);
+            (invariants::all(always, plugins), [0; Kind::COUNT], [0; RowKind::COUNT]);
         for (index, invariant) in invariants.iter().enumerate() {
             invariant.needs().iter().for_each(|kind| listeners[*kind as usize] |= 1 << index);
             invariant.needs_rows().iter().for_each(|kind| row_listeners[*kind as usize] |= 1 << index);
@@ -97,7 +98,7 @@ impl<'a> Judge<'a> {
         self.invariants.iter().enumerate().map(move |(index, invariant)| (invariant.about().0, cases(index)))
     }
 
-    fn ask(&mut self, mut whom: u32, mut question: impl FnMut(&mut dyn Invariant, &mut Inquiry)) {
+    fn ask(&mut self, mut whom: u64, mut question: impl FnMut(&mut dyn Invariant, &mut Inquiry)) {
         let mut it = Inquiry { ledger: &self.ledger, index: 0, judged: &mut self.judged, breach: None };
         while whom != 0 {
             it.index = whom.trailing_zeros() as usize;

@@ -8,6 +8,7 @@ use handsim_policy::Text;
 
 use crate::hash::digest;
 
+/// What a marker adds to its text.
 pub const MARKER_BYTES: usize = 8;
 /// Where the two characters are taken from, and how many bits each holds.
 const PLANES: [u32; 2] = [0x10_0000, 0xf_0000];
@@ -15,6 +16,7 @@ const BITS: u32 = 15;
 /// How UTF-8 begins any character of the first plane.
 const LEAD_BYTE: u8 = 0xf4;
 
+/// The end of a text, by which it is traced.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Marker(u32);
 
@@ -29,6 +31,7 @@ pub fn mark(text: &str, birth: &impl Hash) -> Text {
     marked.into()
 }
 
+/// Every marker in this text.
 pub fn markers(text: &str) -> impl Iterator<Item = Marker> {
     memchr::memchr_iter(LEAD_BYTE, text.as_bytes()).filter_map(|at| marker(&text[at..]))
 }

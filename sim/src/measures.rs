@@ -3,7 +3,7 @@
 use std::ops::AddAssign;
 
 use handsim_policy::{ActionKind, Content, Outcome, Reason, Row, Texts, config::Effect};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use strum::EnumCount;
 
 use crate::{
@@ -19,7 +19,8 @@ pub struct Measures {
     pub recovery: Stopwatch,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
+/// How much handoffs passed on, and how much had to be done again.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Handoffs {
     /// From the first hop on.
     pub hops: Vec<Hop>,
@@ -30,7 +31,7 @@ pub struct Handoffs {
 }
 
 /// Sums over the targets at one hop, of the items in their first input. Prompts and tools would be the same either way.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Hop {
     pub handoffs: u64,
     pub tokens: u64,

@@ -4,7 +4,7 @@ use std::ops::AddAssign;
 
 use handsim_policy::{CaseId, Period, Time};
 use rustc_hash::FxHashMap;
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::json;
 
 use crate::ledger::{Author, Ledger, Stored};
@@ -47,6 +47,7 @@ impl Stopwatch {
 }
 
 impl RecoveryTimes {
+    /// How many takeovers there were.
     pub fn count(&self) -> u64 {
         self.buckets.iter().sum()
     }
@@ -69,5 +70,21 @@ impl Serialize for RecoveryTimes {
         let bucket = |(index, count): (usize, _)| json!({ "up_to_seconds": BOUNDS_SECONDS.get(index), "count": count });
         let buckets: Vec<_> = self.buckets.iter().enumerate().map(bucket).collect();
         json!({ "count": self.count(), "total_micros": self.total_micros, "buckets": buckets }).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for RecoveryTimes {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        struct Written {
+            total_micros: u64,
+            buckets: [Bucket; BOUNDS_SECONDS.len() + 1],
+        }
+        #[derive(Deserialize)]
+        struct Bucket {
+            count: u64,
+        }
+        let Written { total_micros, buckets } = Written::deserialize(deserializer)?;
+        Ok(Self { total_micros, buckets: buckets.map(|bucket| bucket.count) })
     }
 }

@@ -12,18 +12,23 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use serde::Serialize;
 
 use crate::{
-    Failure, Finding, Handoffs, RecoveryTimes, SimError, Stores, Timeline, Totals, invariants::MUST_REACH, page,
+    Failure, Finding, Handoffs, RecoveryTimes, Shard, SimError, Stores, Timeline, Totals, invariants::MUST_REACH, page,
     tell::plural, write_run,
 };
 
+/// The result of a search or a replay. Its fields are the keys of `--json`.
 #[derive(Serialize)]
 pub struct Report {
+    /// All held, and it came to its end.
     pub ok: bool,
+    /// Seeded or enumerated runs.
     pub runs: u64,
+    /// Scripted runs, and those of failure files.
     pub scripts: u64,
     pub events: u64,
     pub simulated_seconds: f64,
     pub wall_seconds: f64,
+    /// The sum over runs of a hash of every event.
     pub digest: String,
     pub store: &'static str,
     /// What to pass to `--seeds` to cover the same again.
@@ -32,20 +37,29 @@ pub struct Report {
     /// What a sweep covered.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bound: Option<String>,
+    /// Which part of a search this is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
     /// `false` when it was interrupted.
     pub complete: bool,
+    /// Where cases came to rest.
     pub outcomes: BTreeMap<&'static str, u64>,
+    /// How often each fired.
     pub faults: BTreeMap<&'static str, u64>,
+    /// How many cases each really judged.
     pub invariants: BTreeMap<&'static str, u64>,
+    /// How often each rare situation was reached.
     pub probes: BTreeMap<&'static str, u64>,
     /// How often each was given, to a model or to a user.
     pub reasons: BTreeMap<&'static str, u64>,
     pub handoffs: Handoffs,
     pub recovery: RecoveryTimes,
     pub scenarios: Vec<ScenarioReport>,
+    /// For each scenario and invariant, the one with the lowest seed.
     pub failures: Vec<FailureReport>,
 }
 
+/// How one scenario fared.
 #[derive(Serialize)]
 pub struct ScenarioReport {
     pub name: String,
@@ -57,6 +71,7 @@ pub struct ScenarioReport {
     pub unfired: Vec<String>,
 }
 
+/// What is said of a scenario.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
@@ -71,17 +86,23 @@ pub enum Verdict {
     Stale,
 }
 
+/// The first failure of one invariant in one scenario. It prints as `handsim run` tells it.
 #[derive(Serialize)]
 pub struct FailureReport {
     pub scenario: String,
+    /// A scripted run and a sweep have none.
     pub seed: Option<u64>,
     pub invariant: &'static str,
     pub message: String,
+    /// How many it takes.
     pub faults: usize,
+    /// How many the run had when it was found.
     pub shrunk_from: usize,
     /// A probe that was never reached has no run to write down.
     pub file: Option<PathBuf>,
+    /// How to play it again.
     pub replay: Option<String>,
+    /// The few events that led to it, one a line.
     pub explanation: Vec<String>,
     #[serde(skip)]
     pub timeline: Option<Timeline>,
@@ -109,6 +130,7 @@ impl Report {
             let searched = failed.is_empty()
                 && !own.flawed
                 && totals.complete
+                && totals.shard.is_none()
                 && !totals.seeds.is_empty()
                 && scenario.replay.is_none();
             let missed = scenario
@@ -148,6 +170,7 @@ impl Report {
             store: stores.name(),
             seeds: (!totals.seeds.is_empty()).then(|| format!("{:?}", totals.seeds)),
             bound: (totals.points > 0).then(|| bound(&totals)),
+            shard: totals.shard,
             complete: totals.complete,
             probes: totals.probes(),
             outcomes: totals.outcomes,
@@ -161,6 +184,7 @@ impl Report {
         })
     }
 
+    /// As `--json` prints it.
     pub fn json(&self) -> String {
         serde_json::to_string_pretty(self).expect("every map has text keys") + "\n"
     }
@@ -212,6 +236,7 @@ fn bound(totals: &Totals) -> String {
         "; every pair of faults, in one form each and at their default lengths, the second at any point of the run that the first made ({})",
         plural(totals.pairs, "run"),
     );
+    let singles = totals.shard.map_or(singles.clone(), |shard| format!("part {shard} of: {singles}"));
     match (totals.complete, totals.pairs) {
         (false, _) => "none: the sweep was interrupted".into(),
         (true, 0) => singles,
@@ -250,7 +275,10 @@ impl FailureReport {
             faults: failure.faults(),
             message: failure.violation.message,
             shrunk_from: failure.shrunk_from,
-            replay: Some(format!("handsim replay {argument}{options}")),
+            replay: Some(match finding.plan.plugins.names().join(", ") {
+                own if own.is_empty() => format!("handsim replay {argument}{options}"),
+                own => format!("Test::load({file:?}), with your {own}"),
+            }),
             explanation: failure.explanation,
             timeline: failure.timeline,
             file: Some(file),

@@ -4,7 +4,7 @@ use handsim_policy::Period;
 use handsim_scenarios::{Fault, Injection, Scenario};
 use strum::IntoEnumIterator;
 
-use crate::{Played, Reached, hash::digest, weather, world::Deployments};
+use crate::{Played, Reached, hash::digest, plugins::CRASH_FORMS, weather, world::Deployments};
 
 /// Too short for any lease or timeout to notice. The default length outlasts a lease.
 const BRIEF: Period = Period::millis(50);
@@ -18,14 +18,18 @@ pub fn faults_at<'a>(scenario: &'a Scenario, at: &'a Reached) -> impl Iterator<I
     let kinds =
         Fault::iter().filter(|fault| scenario.chaos.allows(*fault) && weather::bites(*fault, &at.point, at.repeatable));
     kinds.flat_map(move |fault| {
-        let plain = at.pin(fault);
+        // Where the user's supplier dies matters only if it is back in time for the next try.
+        let is_own_crash = fault == Fault::SupplierOutage && at.own_supplier;
+        let plain = Injection { lasts: is_own_crash.then_some(BRIEF), ..at.pin(fault) };
         let variants = match fault {
             Fault::Deploy => Deployments::narrowings(&scenario.deployment),
+            _ if is_own_crash => CRASH_FORMS,
             _ => weather::variants(fault),
         };
         let paired = (turn % u64::from(variants)) as u32;
         let other_timing = match fault {
             Fault::EligibilityExpiry => Some(Injection { after: MOMENTS_LATER, ..plain.clone() }),
+            _ if is_own_crash => Some(at.pin(fault)),
             _ => weather::lasts(fault, Period::ZERO).map(|_| Injection { lasts: Some(BRIEF), ..plain.clone() }),
         };
         let forms = (0..variants).map(move |variant| (Injection { variant, ..plain.clone() }, variant == paired));

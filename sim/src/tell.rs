@@ -20,6 +20,7 @@ pub fn line(record: &Record, ledger: &Ledger) -> String {
     format!("{:>9}  {by:<3} {}", record.at, sentence(record, ledger))
 }
 
+/// What happened, without time or process.
 pub fn sentence(record: &Record, ledger: &Ledger) -> String {
     let name = |run| ledger.name(run);
     match &record.event {
@@ -60,6 +61,7 @@ pub fn sentence(record: &Record, ledger: &Ledger) -> String {
         Event::ToolSent { dispatch, .. } => format!("sends {}", call(dispatch, ledger)),
         Event::ToolReceived { dispatch, reply, effect } => {
             let what = match (reply, effect) {
+                (None, Impact::Applied { .. }) => "takes effect, and its supplier dies before it replies".into(),
                 (None, _) => "finds its supplier down".into(),
                 (_, Impact::Applied { forgot: None }) => "takes effect".into(),
                 (_, Impact::Applied { forgot: Some(at) }) => {
@@ -91,6 +93,7 @@ pub fn sentence(record: &Record, ledger: &Ledger) -> String {
     }
 }
 
+/// Who asks for what.
 pub fn request(visit: &Visit, ledger: &Ledger) -> String {
     let what = match &visit.request {
         ClientRequest::Open { agent: Some(agent), .. } => format!("opens a Conversation with {agent}"),
@@ -164,6 +167,7 @@ fn commit(commit: &Commit, receipt: &Receipt, passage: Passage, record: &Record,
     }
 }
 
+/// What a commit stores.
 pub fn rows(commit: &Commit, ledger: &Ledger) -> String {
     let name = |run| ledger.name(run);
     let row = |row: &Row| match row {
@@ -205,6 +209,7 @@ pub fn rows(commit: &Commit, ledger: &Ledger) -> String {
     list(commit.change.rows.iter().filter_map(row))
 }
 
+/// What a model proposes.
 pub fn action(action: &Action) -> String {
     match &action.kind {
         ActionKind::Call(call) => format!("call of {}", call.tool.escape_debug()),
@@ -217,6 +222,7 @@ pub fn action(action: &Action) -> String {
     }
 }
 
+/// Names one item of an input.
 pub fn item(item: ItemId, ledger: &Ledger) -> String {
     let text = |text: Option<&handsim_policy::Text>| text.map_or("(unstored)".into(), |text| quote(text));
     let run = item.exchange().and_then(|run| ledger.runs.get(&run));

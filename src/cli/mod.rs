@@ -1,10 +1,15 @@
 //! The command line: one file for each subcommand, and the exit statuses.
 
+mod check;
+mod completions;
+mod init;
 mod list;
 mod logs;
+mod merge;
 mod options;
 mod replay;
 mod run;
+mod schema;
 mod search;
 #[cfg(feature = "serve")]
 mod serving;
@@ -22,7 +27,7 @@ use handsim::{scenarios::LoadError, sim::SimError, storage::DatabaseError};
 const AFTER_HELP: &str = "\
 Examples:
   handsim run                                  the built-in suite
-  handsim run my.toml --seeds 100000           your own scenario
+  handsim init && handsim run .                start a scenario of your own
   handsim run --store both --seeds 20          compare memory with PostgreSQL
   handsim run --flaw no-fencing                see what a failure looks like
   handsim replay fund-handoff --seed 7         one run, told step by step
@@ -40,14 +45,24 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Write a commented deployment, scenario and CI workflow to start from
+    Init(init::Init),
+    /// Explain who can reach, call and see what, without running anything
+    Check(check::Check),
     /// Play each story as scripted, then each scenario under seeded faults
     Run(run::Run),
     /// Tell one run step by step
     Replay(replay::Replay),
     /// Try every single fault at every point, or every pair
     Sweep(sweep::Sweep),
+    /// Make one result from the shards of a search
+    Merge(merge::Merge),
     /// Name the built-in scenarios, invariants, faults, flaws, probes or reasons
     List(list::List),
+    /// Print the JSON Schema of the file format, for editors
+    Schema,
+    /// Print a script that completes these commands in your shell
+    Completions(completions::Completions),
     #[cfg(feature = "serve")]
     #[command(flatten)]
     Serving(serving::Command),
@@ -70,10 +85,15 @@ pub fn main() -> ExitCode {
         _ => false,
     };
     let ended = logs::install(serves).and_then(|()| match command {
+        Command::Init(init) => init.execute(),
+        Command::Check(check) => check.execute(),
         Command::Run(run) => run.execute(),
         Command::Replay(replay) => replay.execute(),
         Command::Sweep(sweep) => sweep.execute(),
+        Command::Merge(merge) => merge.execute(),
         Command::List(list) => list.execute(),
+        Command::Schema => print(&schema::text()).map(|()| Exit::Held),
+        Command::Completions(completions) => completions.execute(),
         #[cfg(feature = "serve")]
         Command::Serving(command) => command.execute(),
     });

@@ -11,23 +11,30 @@ use std::{
 use clap::{Args, ValueEnum};
 use handsim::{
     scenarios::{Location, Scenario},
-    sim::{Flaw, Plan, Stores},
+    sim::{Flaw, Plan, Report, Stores},
     storage::PrivateServer,
 };
 
-use super::{Error, Exit};
+use super::{Error, Exit, summary};
 
 #[derive(Args)]
 pub struct Options {
     /// Where the runtime stores things. `both` plays everything on each and compares every event
     #[arg(long, value_enum, default_value_t = StoreName::Memory)]
     store: StoreName,
-    /// Use this PostgreSQL instead of starting a private one. Only temporary schemas are touched
-    #[arg(long, value_name = "URL")]
-    database_url: Option<String>,
     /// Plant a known bug; `handsim list flaws` names them
     #[arg(long, value_name = "NAME", value_parser = Flaw::named)]
     pub flaw: Option<Flaw>,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+/// What `merge` needs too, since it shrinks failures and writes a report.
+#[derive(Args)]
+pub struct Output {
+    /// Use this PostgreSQL instead of starting a private one. Only temporary schemas are touched
+    #[arg(long, value_name = "URL")]
+    database_url: Option<String>,
     /// Where failure files, summary.json, junit.xml and report.html go [default: handsim-out]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
@@ -37,17 +44,13 @@ pub struct Options {
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum StoreName {
+pub enum StoreName {
     Memory,
     Postgres,
     Both,
 }
 
 impl Options {
-    pub fn out(&self) -> &Path {
-        self.out.as_deref().unwrap_or(Path::new("handsim-out"))
-    }
-
     pub fn uses_postgres(&self) -> bool {
         self.store != StoreName::Memory
     }
@@ -58,9 +61,33 @@ impl Options {
         }
     }
 
-    /// The private server, if one was started, must outlive the stores.
     pub fn stores(&self) -> Result<(Stores, Option<PrivateServer>), Error> {
-        let on = match (self.store, &self.database_url) {
+        self.output.stores(self.store)
+    }
+}
+
+impl Output {
+    pub fn out(&self) -> &Path {
+        self.out.as_deref().unwrap_or(Path::new("handsim-out"))
+    }
+
+    /// Made at the start, so that a bad one is not found out after an hour's search.
+    pub fn create_out(&self) -> Result<&Path, Error> {
+        let out = self.out();
+        let failed = |error| Error::usage(format!("cannot create --out {}: {error}", out.display()));
+        std::fs::create_dir_all(out).map(|()| out).map_err(failed)
+    }
+
+    /// Prints the report of a search, and writes it into `--out`.
+    pub fn deliver(&self, report: &Report) -> Result<Exit, Error> {
+        super::print(&if self.json { report.json() } else { summary::of_search(report) })?;
+        report.write(self.out())?;
+        Ok(summary::exit(report))
+    }
+
+    /// The private server, if one was started, must outlive the stores.
+    pub fn stores(&self, store: StoreName) -> Result<(Stores, Option<PrivateServer>), Error> {
+        let on = match (store, &self.database_url) {
             (StoreName::Memory, None) => return Ok((Stores::Memory, None)),
             (StoreName::Memory, Some(_)) => {
                 return Err(Error::usage("--database-url needs --store postgres or --store both"));
@@ -77,23 +104,7 @@ impl Options {
 
 /// No argument means all the built-ins.
 pub fn load(arguments: &[PathBuf]) -> Result<Vec<Scenario>, Error> {
-    let mut locations = if arguments.is_empty() { Location::built_ins() } else { Vec::new() };
-    for argument in arguments {
-        locations.extend(Location::find(argument)?);
-    }
-    let mut scenarios: Vec<Scenario> = Vec::new();
-    for location in locations {
-        match scenarios.iter().find(|other| other.name == location.name()) {
-            Some(other) if other.location.is_same_file(&location) => {}
-            Some(other) => {
-                let (name, other) = (&other.name, &other.location);
-                return Err(Error::usage(format!(
-                    "{other} and {location} are both named {name}, so their results would mix"
-                )));
-            }
-            None => scenarios.push(Scenario::load(&location)?),
-        }
-    }
+    let scenarios = Location::find_all(arguments)?.iter().map(Scenario::load).collect::<Result<Vec<_>, _>>()?;
     scenarios.iter().try_for_each(|scenario| Plan::of_failure_file(scenario).map(drop)).map_err(Error::usage)?;
     Ok(scenarios)
 }

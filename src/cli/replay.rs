@@ -21,6 +21,10 @@ use super::{
 };
 
 #[derive(Args)]
+#[command(after_help = "\
+Examples:
+  handsim replay my.toml --seed 7 --html run.html   one seed, told and drawn
+  handsim replay failure.toml --save test.toml      keep a failure as a regression test")]
 pub struct Replay {
     /// A scenario file, a failure file, or the name of a built-in
     #[arg(value_name = "SCENARIO")]
@@ -83,7 +87,7 @@ impl Replay {
         let telling = self.play(&scenario, &mut bench);
         let kept = if self.keep && telling.is_ok() { keep(&bench, &stores) } else { bench.close().map(|()| None)? };
         let Telling { totals, mut text, trace, timelines, stopped_early, .. } = telling?;
-        let (scenarios, out) = ([scenario], self.options.out());
+        let (scenarios, out) = ([scenario], self.options.output.out());
         let mut report = Report::new(&scenarios, totals, &stores, began.elapsed(), out)?;
         if stopped_early && report.ok {
             report.scenarios.clear();
@@ -93,10 +97,10 @@ impl Replay {
         let verdict =
             report.scenarios.first().map_or("nothing has failed so far".into(), |it| format!("{} {it}", it.name));
         text += &format!("\n{verdict}: {}, digest {}\n", tell::plural(report.events, "event"), report.digest);
-        super::print(&if self.options.json { report.json() } else { text })?;
+        super::print(&if self.options.output.json { report.json() } else { text })?;
         self.trace.iter().try_for_each(|path| write(path, &trace))?;
         self.html.iter().try_for_each(|path| write(path, &page(&report, &timelines)))?;
-        self.options.out.iter().try_for_each(|out| report.write(out))?;
+        self.options.output.out.iter().try_for_each(|out| report.write(out))?;
         if let Some(path) = &self.save {
             self.save(&scenarios[0], &report, path)?;
         }
@@ -165,7 +169,7 @@ impl Replay {
 
     /// Under `--json`, stdout holds the document and nothing else.
     fn remark(&self, line: String) -> Result<(), Error> {
-        if self.options.json {
+        if self.options.output.json {
             super::note(line);
             return Ok(());
         }

@@ -7,18 +7,21 @@ use handsim::{policy::Period, sim::Strategy};
 
 use super::{Error, Exit, search::SearchOptions};
 
-/// The built-in suite takes about ten seconds with this many.
-const DEFAULT_SEEDS: u64 = 1000;
 /// A failure file has to hold its seed, and a TOML integer has a sign.
 pub const SEED_LIMIT: u64 = i64::MAX as u64;
 
 #[derive(Args)]
+#[command(after_help = "\
+Examples:
+  handsim run .                                     every scenario in this folder
+  handsim run my.toml --for 5m                      as many seeds as fit
+  handsim run . --shard 2/4 --out shards/2          one part, for `handsim merge shards/*`")]
 pub struct Run {
     /// Seeds 0..N of each scenario, or a half-open range. 0 plays only the scripts [default: 1000]
     #[arg(long, value_name = "N|A..B", value_parser = Seeds::parse)]
     seeds: Option<Seeds>,
     /// Go on for this long, such as 5m, from `--seeds A..` on
-    #[arg(long = "for", value_name = "DURATION")]
+    #[arg(long = "for", value_name = "DURATION", conflicts_with = "shard")]
     budget: Option<Period>,
     #[command(flatten)]
     search: SearchOptions,
@@ -33,7 +36,7 @@ struct Seeds {
 impl Run {
     pub fn execute(self) -> Result<Exit, Error> {
         let seeds: Range<u64> = match (self.seeds, self.budget) {
-            (None, None) => 0..DEFAULT_SEEDS,
+            (None, None) => 0..Strategy::DEFAULT_SEEDS,
             (Some(Seeds { end: None, .. }), None) => {
                 return Err(Error::usage("a range of seeds with no end needs --for"));
             }

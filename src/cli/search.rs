@@ -3,13 +3,12 @@
 use std::{path::PathBuf, time::Instant};
 
 use clap::{Args, value_parser};
-use handsim::sim::{Report, Search, Strategy, tell::plural, with_generated_stories};
+use handsim::sim::{Report, Search, Shard, ShardResult, SimError, Strategy, tell::plural};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{
     Error, Exit,
     options::{self, Options},
-    summary,
 };
 
 const BAR_STEPS: f64 = 1000.0;
@@ -22,17 +21,16 @@ pub struct SearchOptions {
     /// How many runs at once. It never changes a result [default: all cores]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=256))]
     jobs: Option<u16>,
+    /// Play only the K-th of N parts, counted from 1, for `handsim merge`. The scripts are in the first
+    #[arg(long, value_name = "K/N")]
+    shard: Option<Shard>,
     #[command(flatten)]
     options: Options,
 }
 
 impl SearchOptions {
     pub fn execute(self, strategy: Strategy) -> Result<Exit, Error> {
-        let mut scenarios = options::load(&self.scenarios)?;
-        // A sweep has no seeds, so it takes the stories of the first.
-        for scenario in scenarios.iter_mut().filter(|_| matches!(strategy, Strategy::Sweep { .. })) {
-            with_generated_stories(scenario, 0).into_iter().for_each(|generated| *scenario = generated);
-        }
+        let scenarios = options::load(&self.scenarios)?;
         let only_scripts = matches!(&strategy, Strategy::Seeds { seeds, .. } if seeds.is_empty());
         if let Some(bare) =
             scenarios.first().filter(|_| only_scripts && scenarios.iter().all(|it| it.stories.is_empty()))
@@ -40,14 +38,11 @@ impl SearchOptions {
             super::note(format!("{} has no scripted story, so with no seeds nothing is played", bare.location));
         }
         let (options, mut search) = (&self.options, Search::new(scenarios, strategy));
-        let out = options.out();
-        // Found out now, and not after an hour's search.
-        std::fs::create_dir_all(out)
-            .map_err(|error| Error::usage(format!("cannot create --out {}: {error}", out.display())))?;
+        let out = options.output.create_out()?;
         search.stop = options::stop_on_interrupt()?;
         let _server;
         (search.stores, _server) = options.stores()?;
-        search.flaw = options.flaw;
+        (search.flaw, search.shard) = (options.flaw, self.shard);
         search.jobs = self.jobs.map_or(search.jobs, usize::from);
 
         // It draws on stderr, and only if that is a terminal.
@@ -60,11 +55,15 @@ impl SearchOptions {
         });
         let wall = began.elapsed();
         bar.set_message("shrinking failures");
-        let report = totals.and_then(|totals| Report::new(&search.scenarios, totals, &search.stores, wall, out));
+        let report = totals.and_then(|totals| {
+            // Before shrinking, so that a job which is killed during it has still done its part.
+            search
+                .shard
+                .iter()
+                .try_for_each(|_| Ok::<_, SimError>(ShardResult::new(&search, &totals, wall)?.write(out)?))?;
+            Report::new(&search.scenarios, totals, &search.stores, wall, out)
+        });
         bar.finish_and_clear();
-        let report = report?;
-        super::print(&if options.json { report.json() } else { summary::of_search(&report) })?;
-        report.write(out)?;
-        Ok(summary::exit(&report))
+        options.output.deliver(&report?)
     }
 }

@@ -35,7 +35,8 @@ pub fn of_search(report: &Report) -> String {
     text += &paragraph("covered", report.bound.iter().flat_map(|bound| bound.split(' ')).map(String::from));
     text += &failures(report);
     let seeds = report.seeds.as_ref().map(|seeds| format!(" (--seeds {seeds})")).unwrap_or_default();
-    let runs = format!("{}{seeds} and {} scripted", plural(report.runs, "run"), report.scripts);
+    let shard = report.shard.map(|shard| format!("shard {shard}, ")).unwrap_or_default();
+    let runs = format!("{shard}{}{seeds} and {} scripted", plural(report.runs, "run"), report.scripts);
     let days = report.simulated_seconds / 86_400.0;
     let simulated = if days >= 2.0 { format!("{days:.0} days") } else { format!("{:.0} s", report.simulated_seconds) };
     let (verdict, events, wall) = (verdict(report), report.events, report.wall_seconds);

@@ -6,6 +6,10 @@ use handsim::sim::Strategy;
 use super::{Error, Exit, search::SearchOptions};
 
 #[derive(Args)]
+#[command(after_help = "\
+Examples:
+  handsim sweep my.toml                             every single fault
+  handsim sweep takeover --depth 2                  every pair too")]
 pub struct Sweep {
     /// 1 tries every single fault; 2 tries every pair as well
     #[arg(long, default_value_t = 1, value_parser = value_parser!(u8).range(1..=2))]

@@ -18,10 +18,12 @@ use serde::Serialize;
 /// The version of the JSON in stored deployments, grants and journals.
 pub const FORMAT: i16 = 1;
 
+/// What a call to a store comes to. Make one with `Box::pin(async move { … })`.
 pub type Stored<'a, T> = BoxFuture<'a, Result<T, StoreError>>;
 
 /// Every call ends: a store that does not answer in time is [`StoreError::Unavailable`].
 pub trait Store: Send + Sync {
+    /// One consistent view: the time, the present deployment, and what the query names.
     fn read(&self, query: Query) -> Stored<'_, Snapshot>;
 
     /// History, what a Conversation was handed, and Memory.
@@ -71,6 +73,7 @@ pub enum Query {
     Interaction(InteractionId),
 }
 
+/// A Run that wants an owner.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Claimable {
     pub case: CaseId,
@@ -79,6 +82,7 @@ pub struct Claimable {
     pub period: Period,
 }
 
+/// The store's verdict on a commit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Receipt {
     /// When the commit was first decided.
@@ -128,14 +132,17 @@ pub type StoreClock = Arc<dyn Fn() -> Time + Send + Sync>;
 pub struct ManualClock(Arc<AtomicU64>);
 
 impl ManualClock {
+    /// Moves it, with all of its clones and readers.
     pub fn set(&self, time: Time) {
         self.0.store(time.0, Ordering::Relaxed);
     }
 
+    /// Where it stands.
     pub fn now(&self) -> Time {
         Time(self.0.load(Ordering::Relaxed))
     }
 
+    /// For a store to take its time from.
     pub fn reader(&self) -> StoreClock {
         let clock = self.clone();
         Arc::new(move || clock.now())

@@ -29,6 +29,8 @@ fn a_mistake_in_a_file_is_shown_where_it_is() {
         (story("say = \"Hello.\"\nmodel.desk = [{ delegate = \"x\" }]"), "11:15", "`delegate` and `task` go together"),
         (format!("{SHOP}agents.desk.handoff.oders = {{}}"), "3:21", "unknown agent `oders`; did you mean `orders`?"),
         (format!("{SHOP}agents.desk.tools = [\"catalog__fnd\"]"), "3:22", "did you mean `catalog__find`?"),
+        (format!("{SHOP}default_agent = \"DESK\""), "3:1", "did you mean `desk`?"),
+        (format!("{SHOP}limits.attempts = \"2\""), "3:19", "expected a whole number"),
         (format!("{SHOP}limits.lease = \"soon\""), "3:16", "`soon` is not a duration"),
         (format!("{SHOP}sources.catalog.tools.find.arguments.q.type = \"string\""), "3:38", "can carry free text"),
         (format!("{SHOP}sources.mail.tools.send.arguments.q.type = \"word\""), "3:35", "not a JSON Schema"),

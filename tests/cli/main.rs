@@ -1,15 +1,22 @@
 //! The built command, end to end. Each test works in a temporary folder of its own.
 
 mod bad_input;
+mod check;
 mod context;
+mod examples;
 mod failures;
 mod flaws;
 mod generated;
 mod harder;
+mod init;
+mod library;
+mod loader;
 mod page;
 mod postgres;
 mod replay;
 mod run;
+mod shards;
+mod shell;
 mod sweep;
 
 use std::{fs, path::PathBuf, process::Command};
@@ -99,6 +106,21 @@ impl Ended {
         );
         self
     }
+}
+
+/// A file of this repository.
+fn ours(path: &str) -> String {
+    fs::read_to_string(PathBuf::from(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap()
+}
+
+/// The paths of the files in a folder of this repository that end like this.
+fn all_ours(folder: &str, ending: &str) -> Vec<String> {
+    let entries = fs::read_dir(PathBuf::from(env!("CARGO_MANIFEST_DIR")).join(folder)).unwrap();
+    let paths = entries.map(|entry| format!("{folder}/{}", entry.unwrap().file_name().display()));
+    let mut paths: Vec<_> = paths.filter(|path| path.ends_with(ending)).collect();
+    assert!(!paths.is_empty());
+    paths.sort();
+    paths
 }
 
 /// The shop, with one story of these steps.

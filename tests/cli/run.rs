@@ -1,7 +1,5 @@
 //! `handsim run` and `handsim list`.
 
-use std::process::Stdio;
-
 use super::*;
 
 #[test]
@@ -128,14 +126,6 @@ fn chaos_keeps_to_its_faults_and_must_reach_its_probes() {
     let report = folder.json("run calm.toml --seeds 200", 1);
     assert_eq!(report["faults"].as_object().unwrap().keys().collect::<Vec<_>>(), ["lost-ack"]);
     assert_eq!(report["failures"][0]["invariant"], "must-reach");
-}
-
-#[test]
-fn a_reader_that_goes_away_is_no_error() {
-    let folder = Folder::new();
-    let mut child = folder.command("replay fund-handoff").stdout(Stdio::piped()).spawn().unwrap();
-    drop(child.stdout.take());
-    assert_eq!(child.wait().unwrap().code(), Some(0));
 }
 
 #[test]

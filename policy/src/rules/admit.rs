@@ -27,6 +27,7 @@ pub(super) enum Admission {
 }
 
 impl Asked {
+    /// Takes the source's answer, or `None` for its silence.
     pub fn heard(&mut self, answer: Option<EligibilityAnswer>) {
         self.answer = Some(answer);
     }

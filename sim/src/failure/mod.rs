@@ -19,6 +19,7 @@ use crate::{
 const MEMORY_BUDGET: u64 = 400_000;
 const POSTGRES_BUDGET: u64 = 5_000;
 
+/// A finding, shrunk and explained.
 pub struct Failure {
     /// Only the stories and steps that it takes.
     pub scenario: Scenario,
@@ -49,6 +50,7 @@ impl Failure {
         Ok(failure)
     }
 
+    /// How many it takes.
     pub fn faults(&self) -> usize {
         count_faults(&self.scenario, &self.plan)
     }
@@ -68,7 +70,7 @@ impl Failure {
             }
             Some(planned) => planned.clone(),
         };
-        let plan = Plan { expects, flaw: plan.flaw, ..Plan::pinned(plan.seed, 0, faults) };
+        let plan = Plan { expects, ..Plan::pinned(plan.seed, 0, faults).with_code_of(plan) };
         let (shrunk_from, violation) = (count_faults(&scenario, &plan), violation.clone());
         Self { scenario, plan, violation, shrunk_from, explanation: Vec::new(), timeline: None, needs_postgres: false }
     }
@@ -103,6 +105,7 @@ pub fn write_run(scenario: &Scenario, plan: &Plan, invariant: Option<&str>, path
         seed: plan.seed,
         invariant: invariant.map(Into::into),
         flaw: plan.flaw.map(|flaw| flaw.to_string().into()),
+        plugins: plan.plugins.names(),
         faults: plan.faults.clone().unwrap_or_default(),
         ..Replay::default()
     };

@@ -23,7 +23,21 @@ use handsim_policy::{
 use rustc_hash::{FxHashMap, FxHashSet};
 use strum::{Display, EnumIter, EnumMessage, EnumString, IntoEnumIterator, IntoStaticStr};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter, EnumMessage, EnumString, IntoStaticStr)]
+/// A known bug that can be planted.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Display,
+    EnumIter,
+    EnumMessage,
+    EnumString,
+    IntoStaticStr,
+    serde::Serialize,
+    serde::Deserialize,
+)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Flaw {
     /// a handoff ends its source in one commit and creates its target in another
@@ -185,6 +199,7 @@ struct Memory {
 }
 
 impl Flaw {
+    /// The error suggests the nearest name.
     pub fn named(name: &str) -> Result<Self, String> {
         name.parse().map_err(|_| {
             let near = suggest(name, Self::iter().map(<&str>::from));

@@ -32,9 +32,10 @@ pub(crate) use always::shows;
 use handsim_policy::{CaseId, Row, RowKind};
 use handsim_scenarios::Always;
 use rustc_hash::FxHashMap;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{
+    Plugins,
     event::{Kind, Record},
     ledger::{Ledger, Stored},
 };
@@ -49,9 +50,13 @@ pub const SAME_DIGEST: &str = "same-digest";
 pub const DETERMINISTIC: &str = "deterministic";
 /// No run reached a probe that the scenario requires.
 pub const MUST_REACH: &str = "must-reach";
+/// A Run neither ended nor came to wait on its user.
 pub const SETTLES: &str = "settles";
+pub(crate) const NO_PANIC: &str = "no-panic";
+pub(crate) const ONE_EFFECT: &str = "one-effect";
 
-pub(crate) trait Invariant {
+/// Something that must hold in every run, under every fault. Each run has a new one.
+pub trait Invariant {
     /// Its name, and the sentence that it enforces.
     fn about(&self) -> (&'static str, &'static str);
 
@@ -75,7 +80,7 @@ pub(crate) trait Invariant {
     fn committed(&mut self, _stored: &Stored, _it: &mut Inquiry) {}
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Violation {
     pub invariant: &'static str,
     pub message: String,
@@ -85,15 +90,17 @@ pub struct Violation {
 }
 
 /// What an invariant is given: the facts, and a place for its findings.
-pub(crate) struct Inquiry<'a> {
+pub struct Inquiry<'a> {
+    /// All that has happened so far.
     pub ledger: &'a Ledger,
-    pub index: usize,
+    pub(crate) index: usize,
     /// For each case, a bit for each invariant that has judged it.
-    pub judged: &'a mut FxHashMap<CaseId, u32>,
-    pub breach: Option<(Option<CaseId>, String)>,
+    pub(crate) judged: &'a mut FxHashMap<CaseId, u64>,
+    pub(crate) breach: Option<(Option<CaseId>, String)>,
 }
 
 impl Inquiry<'_> {
+    /// Counts the case as judged, and fails the run with this message unless it `holds`.
     pub fn require(&mut self, case: CaseId, holds: bool, otherwise: impl FnOnce() -> String) {
         self.count(case);
         if !holds {
@@ -101,10 +108,12 @@ impl Inquiry<'_> {
         }
     }
 
+    /// Counts the case as judged, for the report.
     pub fn count(&mut self, case: CaseId) {
         *self.judged.entry(case).or_default() |= 1 << self.index;
     }
 
+    /// Fails the run. Naming the case keeps other cases out of the explanation.
     #[cold]
     pub fn fail(&mut self, case: Option<CaseId>, message: String) {
         self.breach.get_or_insert((case, message));
@@ -121,9 +130,10 @@ pub(crate) fn is_known(name: &str) -> bool {
     [EXPECT, ALWAYS, SAME_DIGEST, DETERMINISTIC].contains(&name) || catalogue().iter().any(|(known, _)| *known == name)
 }
 
-pub(crate) fn all<'a>(always: &'a Always) -> Vec<Box<dyn Invariant + 'a>> {
+pub(crate) fn all<'a>(always: &'a Always, plugins: &Plugins) -> Vec<Box<dyn Invariant + 'a>> {
     let mut all: Vec<Box<dyn Invariant + 'a>> = of_the_contract();
     all.push(Box::new(always::Watch(always)));
+    plugins.invariants().for_each(|own| all.push(own));
     all
 }
 

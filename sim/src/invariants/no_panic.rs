@@ -1,13 +1,13 @@
 //! No actor fails unless the simulator made it. A supervisor would otherwise hide it.
 
-use super::{Inquiry, Invariant};
+use super::{Inquiry, Invariant, NO_PANIC};
 use crate::event::{Event, Kind, Record};
 
 pub struct NoPanic;
 
 impl Invariant for NoPanic {
     fn about(&self) -> (&'static str, &'static str) {
-        ("no-panic", "no actor fails unless the simulator made it")
+        (NO_PANIC, "no actor fails unless the simulator made it")
     }
 
     fn needs(&self) -> &'static [Kind] {

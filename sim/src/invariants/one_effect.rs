@@ -3,7 +3,7 @@
 
 use handsim_policy::{ActionId, Outcome, Row, RowKind, config::Effect};
 
-use super::{Inquiry, Invariant};
+use super::{Inquiry, Invariant, ONE_EFFECT};
 use crate::{
     event::{Event, Impact, Kind, Record},
     ledger::{ActionFacts, Ledger, RunFacts, Stored},
@@ -15,7 +15,7 @@ impl Invariant for OneEffect {
     fn about(&self) -> (&'static str, &'static str) {
         let sentence = "a write has at most one effect at its supplier, exactly one if the Run says it succeeded; \
             a `once` write is sent at most once";
-        ("one-effect", sentence)
+        (ONE_EFFECT, sentence)
     }
 
     fn needs(&self) -> &'static [Kind] {

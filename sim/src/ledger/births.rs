@@ -8,6 +8,7 @@ use crate::{
     markers::{Marker, markers},
 };
 
+/// Who wrote a text.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Birth {
     Said(CaseId),
@@ -29,6 +30,7 @@ impl Births {
         Self(FxHashMap::with_capacity_and_hasher(room, Default::default()))
     }
 
+    /// Every birth of this marker.
     pub fn of(&self, marker: Marker) -> impl Iterator<Item = &Birth> {
         self.0.get(&marker).into_iter().flat_map(|(first, later)| [first].into_iter().chain(later))
     }

@@ -12,6 +12,7 @@ use rustc_hash::FxHashSet;
 use super::Ledger;
 use crate::event::Life;
 
+/// What is known of one Conversation.
 pub struct ConversationFacts {
     pub number: usize,
     pub conversation: Conversation,
@@ -23,6 +24,7 @@ pub struct ConversationFacts {
     pub tokens: u64,
 }
 
+/// When something happened.
 #[derive(Clone, Copy, Debug)]
 pub struct Moment {
     pub event: u64,
@@ -30,6 +32,7 @@ pub struct Moment {
     pub revision: u32,
 }
 
+/// What is known of one case.
 #[derive(Default)]
 pub struct CaseFacts {
     pub runs: Vec<RunId>,
@@ -50,6 +53,7 @@ pub struct Progress {
     pub waits_on: Option<InteractionId>,
 }
 
+/// What is known of one Run.
 pub struct RunFacts {
     pub number: usize,
     pub case: CaseId,
@@ -88,6 +92,7 @@ pub struct RunFacts {
     pub target: Option<RunId>,
 }
 
+/// What is known of one sealed turn.
 pub struct TurnFacts {
     /// The event that sealed it, and the epoch of its owner.
     pub sealed: u64,
@@ -98,6 +103,7 @@ pub struct TurnFacts {
     pub actions: Vec<ActionFacts>,
 }
 
+/// What is known of one sealed action.
 pub struct ActionFacts {
     pub id: ActionId,
     pub action: Action,
@@ -131,14 +137,17 @@ pub struct ActionFacts {
 }
 
 impl RunFacts {
+    /// The Run's id.
     pub fn id(&self) -> RunId {
         self.record.id
     }
 
+    /// One of its sealed actions.
     pub fn action(&self, id: ActionId) -> Option<&ActionFacts> {
         self.turns.get(id.turn as usize)?.actions.get(id.position as usize)
     }
 
+    /// In the order in which they were sealed.
     pub fn actions(&self) -> impl DoubleEndedIterator<Item = &ActionFacts> {
         self.turns.iter().flat_map(|turn| &turn.actions)
     }
@@ -159,6 +168,7 @@ impl RunFacts {
         self.damaged.filter(|(damaged, _)| *damaged == epoch).map(|(_, form)| form)
     }
 
+    /// When the owner of this epoch last stored a step, or claimed the Run.
     pub fn stepped(&self, epoch: u32) -> Option<Moment> {
         self.steps.get((epoch as usize).checked_sub(1)?).copied()
     }
@@ -177,6 +187,7 @@ impl RunFacts {
         self.record.handover.as_ref()?.package.as_ref()
     }
 
+    /// This call, if the Run's package has it.
     pub fn packed(&self, action: ActionId) -> Option<Attempt> {
         self.package()?.attempts.iter().find(|packed| packed.action == action).copied()
     }
@@ -229,6 +240,7 @@ impl From<&CaseStatus> for Progress {
 }
 
 impl CaseFacts {
+    /// Where the case stands now.
     pub fn progress(&self) -> Option<Progress> {
         self.timeline.last().map(|(_, progress)| *progress)
     }

@@ -7,6 +7,7 @@ use handsim_policy::{
 };
 use rustc_hash::FxHashMap;
 
+/// Every Memory record that was stored.
 #[derive(Default)]
 pub struct Memories {
     pub records: FxHashMap<MemoryId, MemoryFacts>,
@@ -14,6 +15,7 @@ pub struct Memories {
     confirmed: FxHashMap<UserName, Vec<MemoryId>>,
 }
 
+/// What is known of one Memory record.
 pub struct MemoryFacts {
     /// As it was first stored.
     pub record: Arc<MemoryRecord>,
@@ -25,6 +27,7 @@ pub struct MemoryFacts {
 }
 
 impl Memories {
+    /// This user's records that are confirmed now.
     pub fn confirmed_of(&self, user: &UserName) -> &[MemoryId] {
         self.confirmed.get(user).map_or(&[], Vec::as_slice)
     }

@@ -33,6 +33,7 @@ const LONGEST_TRY: Period = Period::seconds(120);
 /// One try of a submission, with the event that sent it.
 pub type Try = (Caller, Submission, u64);
 
+/// All that has happened in a run so far.
 #[derive(Default)]
 pub struct Ledger {
     /// The time and the number of the event in hand.
@@ -88,6 +89,7 @@ impl Ledger {
         }
     }
 
+    /// Of the present deployment.
     pub fn revision(&self) -> u32 {
         self.deployments.len() as u32
     }
@@ -102,18 +104,22 @@ impl Ledger {
         self.configs_since(self.deployed.partition_point(|deployed| *deployed < event) as u32)
     }
 
+    /// The configuration that is deployed now.
     pub fn present(&self) -> &Config {
         self.deployments.last().expect("a run begins with a deploy").config()
     }
 
+    /// An action that was sealed.
     pub fn action(&self, id: ActionId) -> Option<&ActionFacts> {
         self.runs.get(&id.run)?.action(id)
     }
 
+    /// In the order of their hops.
     pub fn runs_of(&self, case: CaseId) -> impl DoubleEndedIterator<Item = &RunFacts> {
         self.cases.get(&case).into_iter().flat_map(|case| &case.runs).map(|run| &self.runs[run])
     }
 
+    /// The Run of the last hop.
     pub fn latest(&self, case: CaseId) -> Option<&RunFacts> {
         self.runs_of(case).next_back()
     }

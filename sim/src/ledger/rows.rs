@@ -22,6 +22,7 @@ pub enum Author {
 }
 
 impl<'a> Stored<'a> {
+    /// Works out who wrote it.
     pub fn new(commit: &'a Commit, by: Option<Life>) -> Self {
         let rows = &commit.change.rows;
         let by_user = |row: &Row| match row {

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 
 use crate::event::{Awaited, Event, Life, Record};
 
+/// The faults so far, as grounds for what the runtime did.
 #[derive(Default)]
 pub struct Troubles {
     /// When the latest of them ended, or will.
@@ -35,10 +36,12 @@ impl Troubles {
         self.stumble(record.by.filter(|_| stumbles), record.at + lasts);
     }
 
+    /// Whether this process missed the store, lost an actor or was frozen within the last second.
     pub fn has_just_stumbled(&self, process: Option<Life>, now: Time) -> bool {
         process.and_then(|it| self.stumbled.get(&it)).is_some_and(|at| now - *at <= Period::seconds(1))
     }
 
+    /// Whether the simulator has crashed one of its actors since this event.
     pub fn lost_an_actor_since(&self, process: Option<Life>, event: u64) -> bool {
         process.and_then(|it| self.actor_crashed.get(&it)).is_some_and(|crashed| *crashed > event)
     }

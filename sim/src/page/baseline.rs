@@ -39,7 +39,7 @@ impl Baseline {
             return Ok(None);
         }
         // Draws are keyed, so the timing stays. A step's `expect` is about its `inject`, so both are set aside.
-        let calm = Plan::pinned(plan.seed, plan.story, Vec::new()).with_flaw(plan.flaw).traced();
+        let calm = Plan::pinned(plan.seed, plan.story, Vec::new()).with_code_of(plan).traced();
         let other = Bench::new(&Stores::Memory)?.play(scenario, &calm)?;
         let agreed = compared(played).zip(compared(&other)).take_while(|(one, other)| alike(one, other)).count();
         let parts_at = compared(played).nth(agreed).map(|record| record.number);

@@ -103,7 +103,7 @@ impl Timeline {
             flaw: plan.flaw.map(|flaw| (flaw.into(), flaw.get_documentation().unwrap_or_default())),
             violation: played.violation.as_ref().map(|it| Breach {
                 invariant: it.invariant,
-                rule: story::rule(it.invariant),
+                rule: plan.plugins.rule(it.invariant).unwrap_or_else(|| story::rule(it.invariant)),
                 message: without_markers(&it.message),
                 event: it.event,
                 case: it.case.and_then(number),

@@ -1,7 +1,7 @@
 //! Points, and the faults that strike at them. Every fault, drawn or pinned, has a story, a step, a point and an nth,
 //! which is why any run can be written down and played again.
 
-use handsim_policy::{CaseId, Period, Window};
+use handsim_policy::{CaseId, Period, ToolName, Window};
 use handsim_scenarios::{Fault, Injection, Point, Site};
 use strum::EnumCount;
 
@@ -9,6 +9,7 @@ use super::{Reached, Simulation, Task};
 use crate::{
     event::Event,
     hash::digest,
+    plugins::CRASH_FORMS,
     weather::{self, Moment, Stakes},
 };
 
@@ -88,9 +89,10 @@ impl Simulation<'_> {
         };
         let (teller, point) = (&mut self.tellers[story], &names.point);
         let nth = teller.counts.of(point);
+        let is_own_supplier = matches!(point, Point::Tool(tool) if self.own_suppliers.serves(tool));
         if self.plan.traced {
             let (story, step, point) = (teller.story.name.clone(), teller.step, point.clone());
-            self.reached.push(Reached { story, step, point, nth, repeatable });
+            self.reached.push(Reached { story, step, point, nth, repeatable, own_supplier: is_own_supplier });
         }
         for injection in teller.pinned(names, repeatable) {
             self.inflict(injection, scene, story, &mut fate);
@@ -99,7 +101,22 @@ impl Simulation<'_> {
         for injection in self.weather.as_mut().map(|it| it.strike(&mut self.dice, &moment)).unwrap_or_default() {
             self.inflict(injection, scene, story, &mut fate);
         }
+        if is_own_supplier && let Some(crash) = self.draw_supplier_crash(point, nth) {
+            self.inflict(crash, scene, story, &mut fate);
+        }
         fate
+    }
+
+    /// The weather aims at the runtime. A user's own supplier is under test too, so half the seeds also aim at it,
+    /// mostly with outages so short that the write is tried again.
+    fn draw_supplier_crash(&mut self, point: &Point, nth: u32) -> Option<Injection> {
+        let is_drawn = self.weather.is_some() && self.scenario.chaos.allows(Fault::SupplierOutage);
+        (is_drawn && self.seed.dice(&"own suppliers").one_in(2) && self.dice.one_in(3)).then(|| {
+            let forms = self.dice.pick(&[2, 4, CRASH_FORMS]);
+            let longest = self.dice.pick(&[Period::millis(50), Period::millis(50), Period::seconds(2)]);
+            let (variant, lasts) = (self.dice.below(forms.into()) as u32, Some(self.dice.millis_up_to(longest)));
+            Injection { variant, lasts, ..Injection::new(Fault::SupplierOutage, point.clone(), nth) }
+        })
     }
 
     #[cold]
@@ -111,6 +128,9 @@ impl Simulation<'_> {
         let (user, lasts) = (teller.story.user.clone(), injection.lasts);
         let event = Event::Fault { injection: injection.clone().into(), user: user.clone(), case: scene.case };
         self.emit(self.life_of(scene.process), event);
+        if let Some(tool) = self.own_call_under(&injection) {
+            return self.own_suppliers.doom(tool, injection.variant, lasts.unwrap_or_default());
+        }
         match injection.fault {
             fault if fault.acts_on_request() => fate.0.push((fault, lasts.unwrap_or_default())),
             Fault::EligibilityExpiry => {
@@ -121,6 +141,12 @@ impl Simulation<'_> {
             _ if injection.after == Period::ZERO && lies_in_wait(injection.fault) => self.trouble(&injection, scene),
             _ => self.after(injection.after, Task::Trouble(Box::new((injection, scene)))),
         }
+    }
+
+    /// The tool, if this is the outage of a user's own supplier at one of its calls, during which it then dies.
+    fn own_call_under<'i>(&self, injection: &'i Injection) -> Option<&'i ToolName> {
+        let (Fault::SupplierOutage, Point::Tool(tool)) = (injection.fault, &injection.at) else { return None };
+        (injection.after == Period::ZERO && self.own_suppliers.serves(tool)).then_some(tool)
     }
 
     /// A call of this story has gone unanswered, so its next moment is one of doubt.

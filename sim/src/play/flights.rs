@@ -134,13 +134,7 @@ impl Simulation<'_> {
         let reply = match &flight.remote {
             Remote::Store(_) => return self.call_store(&mut flight),
             Remote::Model(input) => Some(self.ask_model(by, input, flight.whims)),
-            Remote::Tool(dispatch) => {
-                let (call, birth) = (&dispatch.call, digest(0, &dispatch.action));
-                let order = Order { tool: &call.tool, arguments: &call.arguments, key: dispatch.key, birth };
-                let (reply, effect) = self.suppliers.receive(&order, self.judge.ledger.present(), now);
-                self.emit(by, Event::ToolReceived { dispatch: dispatch.clone(), reply: reply.clone(), effect });
-                reply.map(|reply| Reply::Tool(reply.into()))
-            }
+            Remote::Tool(dispatch) => self.call_supplier(by, dispatch, flight.scene.case),
             Remote::Eligibility(query) => {
                 self.eligibility.answer(query, now, flight.mismatch).map(Box::new).map(|answer| {
                     self.emit(by, Event::EligibilityAnswered { case: query.case, answer: answer.clone() });
@@ -149,6 +143,21 @@ impl Simulation<'_> {
             }
         };
         self.land(&mut flight, reply.map_or(Answer::Refused, Answer::Reply));
+    }
+
+    fn call_supplier(&mut self, by: Option<Life>, dispatch: &Arc<Dispatch>, case: Option<CaseId>) -> Option<Reply> {
+        let (call, birth, now) = (&dispatch.call, digest(0, &dispatch.action), self.now());
+        let (reply, effect, breach) = if self.own_suppliers.serves(&call.tool) {
+            let handled = self.own_suppliers.receive(dispatch, birth, now, self.suppliers.is_down(&call.tool, now));
+            (handled.reply, handled.effect, handled.breach)
+        } else {
+            let order = Order { tool: &call.tool, arguments: &call.arguments, key: dispatch.key, birth };
+            let (reply, effect) = self.suppliers.receive(&order, self.judge.ledger.present(), now);
+            (reply, effect, None)
+        };
+        self.emit(by, Event::ToolReceived { dispatch: dispatch.clone(), reply: reply.clone(), effect });
+        breach.into_iter().for_each(|(invariant, message)| self.judge.fail(invariant, case, message));
+        reply.map(|reply| Reply::Tool(reply.into()))
     }
 
     fn ask_model(&mut self, by: Option<Life>, input: &Arc<ModelInput>, whims: Whims) -> Reply {

@@ -41,6 +41,7 @@ use crate::{
     generate::with_generated_stories,
     judge::Judge,
     kernel::{Outgoing, Queue},
+    plugins::OwnSuppliers,
     ports::{Call, Reply},
     weather::Weather,
     world::{DeploymentCache, Deployments, EligibilityDesk, Suppliers, memories},
@@ -109,6 +110,7 @@ struct Simulation<'a> {
     conversations: FxHashMap<ConversationId, usize>,
     amended: FxHashMap<MemoryId, usize>,
     suppliers: Suppliers<'a>,
+    own_suppliers: OwnSuppliers,
     eligibility: EligibilityDesk<'a>,
     deployments: Deployments<'a>,
 }
@@ -142,8 +144,8 @@ impl Stage {
     }
 
     pub fn play(&mut self, scenario: &Scenario, plan: &Plan) -> Result<Played, SimError> {
-        self.backend.empty()?;
         self.backend.clock().set(Time(0));
+        self.backend.empty(plan.plugins.store())?;
         let generated = plan.seed.and_then(|seed| with_generated_stories(scenario, seed));
         let mut simulation = Simulation::new(generated.as_ref().unwrap_or(scenario), plan, self);
         simulation.run();
@@ -168,7 +170,7 @@ impl<'a> Simulation<'a> {
             plan,
             backend,
             queue: Queue::default(),
-            judge: Judge::new(&scenario.always, plan.traced),
+            judge: Judge::new(&scenario.always, &plan.plugins, plan.traced),
             error: None,
             seed,
             jitter: (jitter && plan.seed.is_some()).then_some(seed),
@@ -189,6 +191,7 @@ impl<'a> Simulation<'a> {
             conversations: FxHashMap::default(),
             amended: FxHashMap::default(),
             suppliers: Suppliers::new(&scenario.suppliers),
+            own_suppliers: OwnSuppliers::new(&plan.plugins),
             eligibility: EligibilityDesk::new(&scenario.users, validity),
             deployments: Deployments::new(cache, scenario.deployment.clone()),
         }

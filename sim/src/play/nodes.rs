@@ -47,6 +47,7 @@ impl Simulation<'_> {
         if let Some(flaw) = self.plan.flaw {
             flaw.plant(&mut ports);
         }
+        self.plan.plugins.plant(&mut ports);
         let process = Process::new(link.clone());
         let runtime = process.boot(Runtime::start(ports));
         let (serving, watch) = (BTreeMap::new(), Watch::default());

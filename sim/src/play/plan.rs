@@ -2,16 +2,18 @@
 
 use handsim_policy::{Reason, Text};
 use handsim_scenarios::{Fault, Injection, Point, Probe, Scenario};
+use serde::{Deserialize, Serialize};
 use strum::EnumCount;
 
 use crate::{
-    Flaw, Handoffs, RecoveryTimes, Violation,
+    Flaw, Handoffs, Plugins, RecoveryTimes, Violation,
     event::Record,
     invariants::{self, EXPECT},
     ledger::Ledger,
 };
 
-#[derive(Clone, Debug)]
+/// Which run of a scenario to play.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Plan {
     /// With a seed all stories play at once.
     pub seed: Option<u64>,
@@ -24,12 +26,16 @@ pub struct Plan {
     /// The seed does not aim its faults: one point in this many gets one, of any kind.
     pub uniform: Option<u64>,
     pub flaw: Option<Flaw>,
+    /// The user's own code.
+    #[serde(skip)]
+    pub plugins: Plugins,
     /// Stop after this event.
     pub until: Option<u64>,
     /// Keep every event, and every point that was reached. A search keeps only a digest and counters.
     pub traced: bool,
 }
 
+/// What came of one run.
 pub struct Played {
     pub digest: u64,
     pub violation: Option<Violation>,
@@ -59,9 +65,12 @@ pub struct Reached {
     pub nth: u32,
     /// Whether its request may be duplicated.
     pub repeatable: bool,
+    /// Whether it is a call to a supplier that the user plugged in.
+    pub own_supplier: bool,
 }
 
 impl Reached {
+    /// This fault, at exactly this point.
     pub fn pin(&self, fault: Fault) -> Injection {
         Injection {
             story: Some(self.story.clone()),
@@ -72,6 +81,7 @@ impl Reached {
 }
 
 impl Plan {
+    /// One story alone, with its `expect` and `inject`.
     pub fn scripted(story: usize) -> Self {
         Self {
             seed: None,
@@ -80,11 +90,13 @@ impl Plan {
             faults: Some(Vec::new()),
             uniform: None,
             flaw: None,
+            plugins: Plugins::default(),
             until: None,
             traced: false,
         }
     }
 
+    /// All stories at once, under the faults that this seed draws.
     pub fn seeded(seed: u64) -> Self {
         Self { seed: Some(seed), expects: false, faults: None, ..Self::scripted(0) }
     }
@@ -96,10 +108,24 @@ impl Plan {
 
     /// The one run that a failure file describes. `None` is any other scenario.
     pub fn of_failure_file(scenario: &Scenario) -> Result<Option<Self>, String> {
+        Self::of_failure_file_with(scenario, &Plugins::default())
+    }
+
+    pub(crate) fn of_failure_file_with(scenario: &Scenario, plugins: &Plugins) -> Result<Option<Self>, String> {
         let Some(replay) = &scenario.replay else { return Ok(None) };
+        // Without that code it would pass, and prove nothing.
+        let present = plugins.names();
+        if let Some(missing) = replay.plugins.iter().find(|name| !present.contains(name)) {
+            return Err(format!(
+                "{}: this run needs your own `{missing}`. Play it from a `handsim::Test` that has it, or take it out of `plugins`",
+                scenario.location
+            ));
+        }
         let flaw = replay.flaw.as_deref().map(Flaw::named).transpose();
         let flaw = flaw.map_err(|unknown| format!("{}: in [replay], {unknown}", scenario.location))?;
-        if let Some(unknown) = replay.invariant.as_deref().filter(|name| !invariants::is_known(name)) {
+        if let Some(unknown) =
+            replay.invariant.as_deref().filter(|name| !invariants::is_known(name) && plugins.rule(name).is_none())
+        {
             let place = &scenario.location;
             return Err(format!(
                 "{place}: in [replay], unknown invariant `{unknown}`; `handsim list invariants` names them"
@@ -114,10 +140,17 @@ impl Plan {
         scenario.replay.as_ref().is_some_and(|replay| replay.invariant.as_deref() == Some(invariants::DETERMINISTIC))
     }
 
+    /// With this known bug planted.
     pub fn with_flaw(self, flaw: Option<Flaw>) -> Self {
         Self { flaw, ..self }
     }
 
+    /// With the same flaw and plug-ins as the other.
+    pub fn with_code_of(self, other: &Self) -> Self {
+        Self { flaw: other.flaw, plugins: other.plugins.clone(), ..self }
+    }
+
+    /// Keeping every event.
     pub fn traced(self) -> Self {
         Self { traced: true, ..self }
     }

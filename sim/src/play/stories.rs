@@ -106,6 +106,9 @@ impl<'a> Simulation<'a> {
             Verb::Outage(source) | Verb::Restore(source) => {
                 let up = matches!(step.verb, Verb::Restore(_));
                 self.suppliers.set_up(source, up);
+                if !up {
+                    self.own_suppliers.crash(Some(source));
+                }
                 self.emit(None, Event::SupplierSet { source: source.clone(), up });
             }
         }

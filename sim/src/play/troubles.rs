@@ -35,6 +35,7 @@ impl Simulation<'_> {
             Fault::SupplierOutage => {
                 let source =
                     if let Point::Tool(tool) = &injection.at { tool.parts().map(|(it, _)| it.into()) } else { None };
+                self.own_suppliers.crash(source.as_ref());
                 self.suppliers.outage(source, until);
             }
             Fault::Deploy => {

@@ -11,10 +11,10 @@ use std::{
 
 use handsim_scenarios::Injection;
 
-use super::{Search, Strategy};
+use super::{Search, Shard, Strategy};
 use crate::{Bench, Plan, Played, SimError, Stores, sweep};
 
-/// One seed in this many is played twice.
+/// One seed in this many is played twice. With the user's own code in it, every run is.
 const REPEAT_EVERY: u64 = 100;
 
 #[derive(Clone)]
@@ -37,9 +37,11 @@ pub struct Run {
 }
 
 pub struct Agenda {
-    /// The seeds come after these.
-    listed: Vec<Item>,
+    /// Each with its rank, which is its place in the whole search, whichever shard plays it. The seeds come after them.
+    listed: Vec<(u64, Item)>,
     seeds: Range<u64>,
+    /// The rank of the first of those seeds, and one past every rank.
+    ranks: Range<u64>,
     /// How many points a sweep found.
     pub points: u64,
     next: AtomicU64,
@@ -47,6 +49,12 @@ pub struct Agenda {
     budget: Option<Duration>,
     stop: Arc<AtomicBool>,
     closed: AtomicBool,
+}
+
+impl Search {
+    fn equip(&self, plan: Plan) -> Plan {
+        Plan { flaw: self.flaw.or(plan.flaw), plugins: self.plugins.clone(), ..plan }
+    }
 }
 
 impl Agenda {
@@ -63,8 +71,7 @@ impl Agenda {
                 listed.push(Item::Script { scenario, story });
                 continue;
             };
-            let reached =
-                surveyor.play(of, &Plan::pinned(None, story, Vec::new()).with_flaw(search.flaw).traced())?.reached;
+            let reached = surveyor.play(of, &search.equip(Plan::pinned(None, story, Vec::new())).traced())?.reached;
             points += reached.len() as u64;
             listed.push(Item::Sweep { scenario, story, fault: None, paired: false });
             let item = |(fault, paired): (_, bool)| Item::Sweep {
@@ -81,8 +88,23 @@ impl Agenda {
             }
             _ => (0..0, None),
         };
+        let shard = search.shard.unwrap_or(Shard::WHOLE);
+        let (own, before) = (shard.part_of(&seeds), listed.len() as u64);
+        let ranks = before + (own.start - seeds.start)..before.saturating_add(seeds.end.saturating_sub(seeds.start));
+        let is_own = |(rank, item): &(u64, Item)| shard.takes(if let Item::Script { .. } = item { 0 } else { *rank });
+        let listed = (0..).zip(listed).filter(is_own).collect();
         let (next, closed) = Default::default();
-        Ok(Self { listed, seeds, points, next, began: Instant::now(), budget, stop: search.stop.clone(), closed })
+        Ok(Self {
+            listed,
+            seeds: own,
+            ranks,
+            points,
+            next,
+            began: Instant::now(),
+            budget,
+            stop: search.stop.clone(),
+            closed,
+        })
     }
 
     pub fn len(&self) -> u64 {
@@ -97,9 +119,10 @@ impl Agenda {
             return None;
         }
         let index = self.next.fetch_add(1, Ordering::Relaxed);
-        let seed =
-            || Some(self.seeds.start + (index - self.listed.len() as u64)).filter(|seed| self.seeds.contains(seed));
-        Some((index, self.listed.get(index as usize).cloned().or_else(|| seed().map(Item::Seed))?))
+        self.listed.get(index as usize).cloned().or_else(|| {
+            let nth = index - self.listed.len() as u64;
+            (index < self.len()).then(|| (self.ranks.start + nth, Item::Seed(self.seeds.start + nth)))
+        })
     }
 
     /// Has each of an item's runs played.
@@ -112,12 +135,13 @@ impl Agenda {
     ) -> Result<(), E> {
         let scenarios = &search.scenarios;
         let mut play = |rank, scenario, plan: Plan, twice| {
-            play(Run { rank, scenario, plan: Plan { flaw: search.flaw.or(plan.flaw), ..plan }, twice })
+            play(Run { rank, scenario, plan: search.equip(plan), twice: twice || !search.plugins.is_empty() })
         };
         match item {
             Item::Script { scenario, story } => {
                 let of = &scenarios[scenario];
-                let own = Plan::of_failure_file(of).map_err(|error| SimError::from(std::io::Error::other(error)))?;
+                let own = Plan::of_failure_file_with(of, &search.plugins)
+                    .map_err(|error| SimError::from(std::io::Error::other(error)))?;
                 play(rank, scenario, own.unwrap_or(Plan::scripted(story)), Plan::needs_two_runs(of)).map(drop)
             }
             Item::Seed(seed) => (0..scenarios.len())
@@ -128,7 +152,8 @@ impl Agenda {
                 let played = play(rank, scenario, Plan { traced: paired, ..with(fault.as_ref().as_slice()) }, false)?;
                 let Some(first) = fault.filter(|_| paired && played.violation.is_none()) else { return Ok(()) };
                 // Ranked after every single fault, so that a failure is reported with one fault if one is enough.
-                let (rank, seconds) = (self.len() + rank, sweep::second_faults(&scenarios[scenario], &first, &played));
+                let (rank, seconds) =
+                    (self.ranks.end + rank, sweep::second_faults(&scenarios[scenario], &first, &played));
                 let mut seconds = seconds.take_while(|_| !self.is_cut_short());
                 seconds.try_for_each(|second| play(rank, scenario, with(&[&first, &second]), false).map(drop))
             }

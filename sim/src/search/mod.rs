@@ -3,6 +3,8 @@
 mod agenda;
 mod hunt;
 mod job;
+mod merge;
+mod shard;
 mod totals;
 
 use std::{
@@ -18,18 +20,22 @@ use std::{
 
 use handsim_scenarios::Scenario;
 pub use hunt::Hunt;
+pub use merge::Whole;
+use serde::{Deserialize, Serialize};
+pub use shard::{Shard, ShardResult};
 pub use totals::{Finding, Totals};
 
 use self::{
     agenda::Agenda,
     job::{Desk, Job},
 };
-use crate::{Flaw, SimError, Stores};
+use crate::{Flaw, Plugins, SimError, Stores, with_generated_stories};
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(100);
 /// Longer than any store call may take.
 const HANG_LIMIT: Duration = Duration::from_secs(60);
 
+/// Many runs of some scenarios. From a `#[test]`, a [`Test`](crate::Test) is the shorter way.
 #[derive(Clone)]
 pub struct Search {
     pub scenarios: Arc<[Scenario]>,
@@ -37,13 +43,18 @@ pub struct Search {
     pub stores: Stores,
     pub jobs: usize,
     pub flaw: Option<Flaw>,
+    /// The user's own code, which only a [`Test`](crate::Test) has.
+    pub plugins: Plugins,
+    /// Play only this part.
+    pub shard: Option<Shard>,
     /// A run that does nothing for this long is spinning inside the runtime.
     pub hang_limit: Duration,
     /// Once it is set, no further run begins.
     pub stop: Arc<AtomicBool>,
 }
 
-#[derive(Clone, Debug)]
+/// Which runs a search plays.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Strategy {
     /// Each story as scripted, then each scenario under each seed, for as long as `budget` allows.
     Seeds { seeds: Range<u64>, budget: Option<Duration> },
@@ -51,6 +62,7 @@ pub enum Strategy {
     Sweep { pairs: bool },
 }
 
+/// How far a search has come.
 pub struct Progress {
     pub runs: u64,
     /// From 0 to 1.
@@ -58,20 +70,35 @@ pub struct Progress {
     pub failures: usize,
 }
 
+impl Strategy {
+    /// The built-in suite takes about ten seconds with this many.
+    pub const DEFAULT_SEEDS: u64 = 1000;
+}
+
 impl Search {
+    /// In memory, with a job for each core.
     pub fn new(scenarios: impl Into<Arc<[Scenario]>>, strategy: Strategy) -> Self {
+        let mut scenarios = scenarios.into();
+        if let Strategy::Sweep { .. } = strategy {
+            // A sweep has no seeds, so it takes the stories of the first.
+            scenarios =
+                scenarios.iter().map(|it| with_generated_stories(it, 0).unwrap_or_else(|| it.clone())).collect();
+        }
         let jobs = thread::available_parallelism().map_or(1, usize::from);
         Self {
-            scenarios: scenarios.into(),
+            scenarios,
             strategy,
             stores: Stores::Memory,
             jobs,
             flaw: None,
+            plugins: Plugins::default(),
+            shard: None,
             hang_limit: HANG_LIMIT,
             stop: Arc::default(),
         }
     }
 
+    /// Plays it all, and calls `report` about ten times a second.
     pub fn run(&self, mut report: impl FnMut(&Progress)) -> Result<Totals, SimError> {
         let agenda = Arc::new(Agenda::new(self)?);
         let desks: Vec<Arc<Desk>> = (0..agenda.len().min(self.jobs as u64).max(1)).map(|_| Arc::default()).collect();
@@ -90,7 +117,7 @@ impl Search {
                 Ok(ending) => (working, result) = (working - 1, result.and(ending)),
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => {
-                    return Err(std::io::Error::other("the simulator panicked").into());
+                    return Err(std::io::Error::other("a job of the search panicked").into());
                 }
             }
             for (desk, last) in desks.iter().zip(&mut last_beats) {
@@ -108,6 +135,6 @@ impl Search {
         result?;
         let mut totals = desks.iter().map(|desk| desk.take_totals()).fold(Totals::default(), Totals::merge);
         (totals.seeds, totals.points, totals.complete) = (agenda.seeds_taken(), agenda.points, !agenda.is_cut_short());
-        Ok(totals)
+        Ok(Totals { shard: self.shard, ..totals })
     }
 }

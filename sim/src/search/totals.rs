@@ -4,13 +4,16 @@ use std::{collections::BTreeMap, ops::Range};
 
 use handsim_policy::Reason;
 use handsim_scenarios::{Injection, Probe, Scenario};
+use serde::{Deserialize, Serialize};
 use strum::IntoEnumIterator;
 
-use crate::{Handoffs, Plan, Played, RecoveryTimes, Violation};
+use crate::{Handoffs, Plan, Played, RecoveryTimes, Shard, Violation};
 
 pub type Counts = BTreeMap<&'static str, u64>;
 
-#[derive(Default)]
+/// What a search has added up, before its failures are shrunk.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(bound(deserialize = "'de: 'static"))]
 pub struct Totals {
     /// Seeded or enumerated runs.
     pub runs: u64,
@@ -30,14 +33,18 @@ pub struct Totals {
     /// By the index of their scenario.
     pub scenarios: BTreeMap<usize, ScenarioTotals>,
     /// The first for each scenario and invariant.
+    #[serde(skip)]
     pub findings: BTreeMap<(usize, &'static str), Finding>,
     /// The seeds that were covered, the points that a sweep found, and whether the search came to its end.
     pub seeds: Range<u64>,
     pub points: u64,
     pub complete: bool,
+    /// They are of only this part of a search.
+    pub shard: Option<Shard>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(bound(deserialize = "'de: 'static"))]
 pub struct ScenarioTotals {
     pub runs: u64,
     pub failed: u64,
@@ -49,7 +56,8 @@ pub struct ScenarioTotals {
 }
 
 /// A run that failed, as it was found.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(bound(deserialize = "'de: 'static"))]
 pub struct Finding {
     /// Its place in the search. Scripts come first, then seeds from the lowest.
     pub rank: u64,
@@ -62,6 +70,7 @@ pub struct Finding {
 }
 
 impl Totals {
+    /// Counts one run of the scenario with this index.
     pub fn add(&mut self, rank: u64, index: usize, scenario: &Scenario, plan: &Plan, played: &Played) {
         let scripted = plan.expects || scenario.replay.is_some();
         self.scripts += u64::from(scripted);
@@ -78,7 +87,7 @@ impl Totals {
         self.recovery += &played.recovery;
         let own = self.scenarios.entry(index).or_default();
         own.runs += u64::from(!scripted);
-        own.flawed |= plan.flaw.is_some();
+        own.flawed |= plan.flaw.is_some() || plan.plugins.has_flaw();
         own.failed += u64::from(played.violation.is_some());
         add(&mut own.probes, Probe::iter().map(Into::into).zip(played.probes));
         if scenario.replay.is_some() {
@@ -129,6 +138,7 @@ impl Totals {
         self
     }
 
+    /// Over all scenarios.
     pub fn probes(&self) -> Counts {
         let mut all = Counts::new();
         self.scenarios.values().for_each(|scenario| add(&mut all, scenario.probes.clone()));

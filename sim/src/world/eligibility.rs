@@ -7,6 +7,7 @@ use handsim_policy::{
 };
 use handsim_scenarios::User;
 
+/// The eligibility source of a scenario.
 pub struct EligibilityDesk<'a> {
     users: &'a BTreeMap<UserName, User>,
     /// How long an answer is good for.
@@ -18,10 +19,12 @@ pub struct EligibilityDesk<'a> {
 }
 
 impl<'a> EligibilityDesk<'a> {
+    /// Each answer is good for `validity` at most.
     pub fn new(users: &'a BTreeMap<UserName, User>, validity: Period) -> Self {
         Self { users, validity, changed: BTreeMap::new(), expiries: Vec::new(), down_until: Time(0), answers: 0 }
     }
 
+    /// Changes what it says from now on.
     pub fn set(&mut self, user: &UserName, operator: &Operator, state: Eligibility) {
         self.changed.insert((user.clone(), operator.clone()), state);
     }
@@ -31,6 +34,7 @@ impl<'a> EligibilityDesk<'a> {
         self.expiries.push((user.clone(), during));
     }
 
+    /// It gives no answer until then.
     pub fn outage(&mut self, until: Time) {
         self.down_until = self.down_until.max(until);
     }

@@ -27,6 +27,7 @@ pub struct Whims {
     pub rogue: Option<u32>,
 }
 
+/// The scripted model's next turn.
 pub fn think(input: &ModelInput, cue: &Cue, whims: Whims) -> Vec<Action> {
     let (turn, script) = (input.spoken as usize, cue.script);
     let scripted = match whims.drift.map(|variant| variant % 4) {

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use crate::{event::Impact, markers::mark};
 
+/// Every supplier of a scenario, with the keys that each has seen.
 pub struct Suppliers<'a> {
     behaviour: &'a BTreeMap<SourceName, Supplier>,
     /// Taken down by a step, until another restores them.
@@ -30,6 +31,7 @@ pub struct Order<'a> {
 }
 
 impl<'a> Suppliers<'a> {
+    /// A source that is not described remembers keys for ever, and says "Done."
     pub fn new(behaviour: &'a BTreeMap<SourceName, Supplier>) -> Self {
         Self {
             behaviour,
@@ -40,26 +42,33 @@ impl<'a> Suppliers<'a> {
         }
     }
 
+    /// Takes one down, or brings it back.
     pub fn set_up(&mut self, source: &SourceName, up: bool) {
         self.stopped.retain(|stopped| stopped != source);
         self.stopped.extend((!up).then(|| source.clone()));
     }
 
+    /// This supplier, or every one, is down until then.
     pub fn outage(&mut self, source: Option<SourceName>, until: Time) {
         self.outages.push((source, until));
     }
 
+    /// How long a call lasts, if the scenario says.
     pub fn takes(&self, tool: &ToolName) -> Option<Period> {
         self.behaviour.get(tool.parts()?.0)?.takes
+    }
+
+    pub(crate) fn is_down(&self, tool: &ToolName, now: Time) -> bool {
+        let is_its = |source: &SourceName| &**source == tool.parts().map_or(&**tool, |(source, _)| source);
+        let hit = |(down, until): &(Option<SourceName>, Time)| now < *until && down.as_ref().is_none_or(is_its);
+        self.stopped.iter().any(is_its) || self.outages.iter().any(hit)
     }
 
     /// A write takes effect when it arrives, however long its reply then takes.
     pub fn receive(&mut self, order: &Order, present: &Config, now: Time) -> (Option<ToolReply>, Impact) {
         let tool = order.tool;
         let (source, method) = tool.parts().unwrap_or((tool, ""));
-        let hit =
-            |(down, until): &(Option<SourceName>, Time)| now < *until && down.as_ref().is_none_or(|it| &**it == source);
-        if self.stopped.iter().any(|stopped| &**stopped == source) || self.outages.iter().any(hit) {
+        if self.is_down(tool, now) {
             return (None, Impact::None);
         }
         let behaviour = self.behaviour.get(source);

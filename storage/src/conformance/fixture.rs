@@ -15,15 +15,19 @@ use uuid::Uuid;
 
 use crate::{Query, Store};
 
+/// The lease of the fixture's deployment.
 pub const LEASE: Period = Period::seconds(30);
+/// The process that makes its commits.
 pub const OWNER: OwnerId = OwnerId(Uuid::from_u128(1));
 
+/// Two agents, `desk` and `orders`.
 pub fn deployment() -> Arc<Deployment> {
     let agent = |prompt| json!({ "operator": "acme", "domain": "shop", "prompt": prompt, "handoff": { "orders": {} } });
     let config = json!({ "default_agent": "desk", "agents": { "desk": agent("Route \0."), "orders": agent("Help.") } });
     serde_json::from_value(config).expect("the fixture is valid")
 }
 
+/// Erin's, with `desk`.
 pub fn conversation() -> Conversation {
     Conversation { id: ConversationId(Uuid::from_u128(1)), user: "erin".into(), agent: "desk".into() }
 }

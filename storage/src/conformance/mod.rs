@@ -15,13 +15,27 @@ use self::{
     around::*,
     fixture::{LEASE, claim, commit, seal, step},
 };
-use crate::{ManualClock, Query, Store, StoreError};
+use crate::{ManualClock, Query, Store, StoreClock, StoreError};
+
+/// Runs every check, each on a store that `empty` makes for it. Each name is printed as its check begins.
+///
+/// # Panics
+///
+/// At the first thing that a store does otherwise.
+pub async fn check<S: Store>(empty: impl AsyncFn(StoreClock) -> S) {
+    for (name, check) in CHECKS {
+        println!("{name}");
+        let clock = ManualClock::default();
+        check(&empty(clock.reader()).await, &clock).await;
+    }
+}
 
 /// It is given an empty store that takes its time from the clock, which stands at zero.
 pub type Check = for<'a> fn(&'a dyn Store, &'a ManualClock) -> BoxFuture<'a, ()>;
 
 macro_rules! checks {
     ($($check:ident),* $(,)?) => {
+        /// Every check, with its name.
         pub const CHECKS: &[(&str, Check)] =
             &[$((stringify!($check), |store, clock| Box::pin($check(Subject { store, clock })))),*];
     };

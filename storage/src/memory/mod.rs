@@ -21,6 +21,7 @@ use uuid::Uuid;
 use self::records::Records;
 use crate::{Claimable, Directory, Query, Receipt, Store, StoreClock, StoreError, Stored};
 
+/// A store that lasts as long as its process.
 pub struct MemoryStore {
     clock: StoreClock,
     tables: Mutex<Tables>,
@@ -52,6 +53,7 @@ struct RunIndex {
 }
 
 impl MemoryStore {
+    /// Empty, with nothing deployed.
     pub fn new(clock: StoreClock) -> Self {
         Self { clock, tables: Mutex::default() }
     }

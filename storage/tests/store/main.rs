@@ -6,7 +6,10 @@ mod format;
 
 use std::sync::LazyLock;
 
-use handsim_storage::{Database, ManualClock, MemoryStore, PrivateServer, Scratch, conformance::CHECKS};
+use handsim_storage::{
+    Database, ManualClock, MemoryStore, PrivateServer, Scratch,
+    conformance::{self, CHECKS},
+};
 
 /// One server for all the tests. It goes when this process does.
 fn database() -> Database {
@@ -17,11 +20,7 @@ fn database() -> Database {
 
 #[test]
 fn the_memory_store_conforms() {
-    for (name, check) in CHECKS {
-        println!("{name}");
-        let clock = ManualClock::default();
-        tokio_test::block_on(check(&MemoryStore::new(clock.reader()), &clock));
-    }
+    tokio_test::block_on(conformance::check(async |clock| MemoryStore::new(clock)));
 }
 
 #[tokio::test]

@@ -17,6 +17,7 @@ const SMALL_EXCHANGE_TOKENS: u32 = 32;
 const SHORTEST_PAGE: u32 = 16;
 const PAGE_GROWTH: u32 = 4;
 
+/// How far the building of an input has come.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Input {
     /// Read this, and ask again.

@@ -16,6 +16,7 @@ use crate::{
     Reason, RunId, RunRecord, RunState, Snapshot, Submission, Text, UserName,
 };
 
+/// What a user may ask of a case.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Request {
@@ -45,6 +46,7 @@ pub enum Request {
     },
 }
 
+/// What is to be done about a request.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Decision {
     /// It has been done before: answer with the case as it is.

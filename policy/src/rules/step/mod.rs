@@ -21,6 +21,7 @@ pub const MODEL_TRIES: u32 = 5;
 /// Actions past this many in one turn are denied.
 pub const ACTIONS_PER_TURN: u32 = 128;
 
+/// What the owner of a Run is to do next.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
     Commit(Change),

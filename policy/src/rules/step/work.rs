@@ -7,6 +7,7 @@ use crate::{Action, ActionId, Asked, Change, Context, ModelInput, Outcome, Perio
 const FIRST_REST: Period = Period::millis(500);
 const LONGEST_REST: Period = Period::seconds(8);
 
+/// What an owner has learned and not yet stored. It is lost with the owner.
 #[derive(Clone, Debug, Default)]
 pub struct Work {
     pub asked: Asked,
@@ -42,6 +43,7 @@ impl Work {
         self.rest = self.unsealed.is_none().then(|| FIRST_REST.backoff(self.model_failures, LONGEST_REST));
     }
 
+    /// One more try of this call has left.
     pub fn sent(&mut self, action: ActionId) {
         let progress = self.calls.entry(action).or_default();
         progress.tries += 1;
@@ -57,15 +59,18 @@ impl Work {
         (progress.in_flight, progress.outcome) = (false, outcome);
     }
 
+    /// The wait before the next try is over.
     pub fn rested(&mut self) {
         self.rest = None;
     }
 
+    /// The store refused the last commit.
     pub fn refused(&mut self, refusal: Refusal) {
         self.asked.refused(refusal);
         self.context = None;
     }
 
+    /// The store has these rows, so they need not be held any longer.
     pub fn stored(&mut self, change: &Change) {
         (self.asked, self.context) = (Asked::default(), None);
         for row in &change.rows {
