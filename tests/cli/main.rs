@@ -11,6 +11,7 @@ mod harder;
 mod init;
 mod library;
 mod loader;
+mod manual;
 mod page;
 mod postgres;
 mod replay;
