@@ -6,7 +6,7 @@ use handsim_policy::Period;
 use handsim_scenarios::{Form, Injection, Scenario};
 use handsim_sim::{
     Drilled, FailureReport, Plan, Report, ScenarioReport, Stores, Timeline, Totals, Verdict, Violation,
-    invariants::{self, ALWAYS},
+    invariants::{self, ALWAYS, NO_PANIC},
     markers::without_markers,
     tell::{plural, quote},
     write_run,
@@ -18,7 +18,6 @@ use crate::{
     stage::{Tally, Telling},
 };
 
-const NO_PANIC: &str = "no-panic";
 const TIMING: &str = "The plan is seeded, but the timing is real: the same drill may come out otherwise.";
 
 pub struct Finding {

@@ -27,7 +27,11 @@ fn start(folder: &Path, arguments: &[&str]) -> Child {
 /// The exit status, the report and stderr.
 async fn end(drill: Child) -> (Option<i32>, Value, String) {
     let output = drill.wait_with_output().await.unwrap();
-    (output.status.code(), serde_json::from_slice(&output.stdout).unwrap_or_default(), String::from_utf8(output.stderr).unwrap())
+    (
+        output.status.code(),
+        serde_json::from_slice(&output.stdout).unwrap_or_default(),
+        String::from_utf8(output.stderr).unwrap(),
+    )
 }
 
 /// The example's story, with these faults: each a step, a fault, a point and an nth.
@@ -89,7 +93,11 @@ fn with_broken_store(sql: &str, faults: &[(u32, &str, &str, u32)]) -> Vec<(&'sta
     let folder = TempDir::new().unwrap();
     let (handsim, script) = (shlex::try_quote(HANDSIM).unwrap(), folder.path().join("broken"));
     let sql = shlex::try_quote(sql).unwrap();
-    fs::write(&script, format!("#!/bin/sh\n{handsim} deploy \"$2\" && psql \"$DATABASE_URL\" -c {sql}\nexec {handsim} \"$@\"\n")).unwrap();
+    fs::write(
+        &script,
+        format!("#!/bin/sh\n{handsim} deploy \"$2\" && psql \"$DATABASE_URL\" -c {sql}\nexec {handsim} \"$@\"\n"),
+    )
+    .unwrap();
     fs::set_permissions(&script, fs::Permissions::from_mode(0o700)).unwrap();
     let scenario = Scenario::load(&Location::File(pinned(folder.path(), faults).into())).unwrap();
     let drill = Drill { out: folder.path().into(), workers: 2, ..Drill::new(scenario, Worker::Serve(script)) };

@@ -10,7 +10,7 @@ use handsim_storage::Receipt;
 use rustc_hash::FxHashSet;
 
 use crate::{
-    RecoveryTimes, Violation,
+    Plugins, RecoveryTimes, Violation,
     event::{ClientRequest, Event, Life, Passage, StoreCall, StoreReply, Visit},
     judge::Judge,
 };
@@ -53,7 +53,7 @@ pub struct Audit {
 pub fn audit(mut history: Vec<(Time, Inside)>, held: Vec<(CaseId, Option<Arc<Case>>)>) -> Audit {
     history.sort_by_key(|(at, _)| *at);
     let always = Always::default();
-    let mut judge = Judge::new(&always, false);
+    let mut judge = Judge::new(&always, &Plugins::default(), false);
     judge.only(&OF_ROWS);
     let mut handed_back = FxHashSet::default();
     for (at, inside) in history {

@@ -45,7 +45,10 @@ fn now(sight: Sight) -> Seen {
 
 fn run(id: &str, state: &str, content: Option<&str>) -> Heard {
     let publication = content.map_or(Value::Null, |content| json!({ "content": content }));
-    Heard::Run(serde_json::from_value(json!({ "id": id, "state": state, "waitsOn": "q", "publication": publication })).unwrap())
+    Heard::Run(
+        serde_json::from_value(json!({ "id": id, "state": state, "waitsOn": "q", "publication": publication }))
+            .unwrap(),
+    )
 }
 
 fn status(heard: Heard) -> Sight {
@@ -63,7 +66,9 @@ fn thought(speaker: &str, turn: usize, revision: u32, shown: &str) -> Sight {
 }
 
 fn supplied(effect: Effect, impact: Impact) -> Seen {
-    now(Sight::Supplied(Supplied { call: ticket(), effect, key: None, user: None, scope: None, impact, reply: None }.into()))
+    now(Sight::Supplied(
+        Supplied { call: ticket(), effect, key: None, user: None, scope: None, impact, reply: None }.into(),
+    ))
 }
 
 #[test]
@@ -85,7 +90,8 @@ fn a_run_ends_once() {
 #[test]
 fn an_answer_is_adopted_once_and_is_not_lost() {
     let plea = Plea::Respond { interaction: "q".into(), answer: "Yes.".into() };
-    let before = [now(Sight::Asked(plea.clone())), (1, 0, thought("desk", 1, 1, "")), (2, 0, Sight::Told(plea, Heard::Done))];
+    let before =
+        [now(Sight::Asked(plea.clone())), (1, 0, thought("desk", 1, 1, "")), (2, 0, Sight::Told(plea, Heard::Done))];
     let again = |millis, process| (millis, process, thought("desk", 1, 1, ""));
     check("one-answer", &before, again(500, 0), again(500, 1));
     check("one-answer", &before, again(1500, 1), again(900, 1));
