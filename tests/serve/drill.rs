@@ -34,10 +34,10 @@ async fn end(drill: Child) -> (Option<i32>, Value, String) {
     )
 }
 
-/// The example's story, with these faults: each a step, a fault, a point and an nth.
-fn pinned(folder: &Path, faults: &[(u32, &str, &str, u32)]) -> String {
-    let pin = |(step, fault, at, nth): &_| {
-        format!("{{ story = 'a late parcel', step = {step}, fault = '{fault}', at = '{at}', nth = {nth} }},")
+/// The example's story, with these faults: each a step, a fault and a point. One that has a length lasts 1.5 leases.
+fn pinned(folder: &Path, faults: &[(u32, &str, &str)]) -> String {
+    let pin = |(step, fault, at): &_| {
+        format!("{{ story = 'a late parcel', step = {step}, fault = '{fault}', at = '{at}', for = '45s' }},")
     };
     let (file, pins) = (folder.join("pinned.toml"), faults.iter().map(pin).collect::<String>());
     fs::write(&file, format!("extends = '{EXAMPLE}/ticket.toml'\nreplay.faults = [{pins}]")).unwrap();
@@ -73,13 +73,13 @@ async fn serve_holds_under_load() {
 async fn serve_survives_each_kind_of_fault_in_one_story() {
     let folder = TempDir::new().unwrap();
     let faults = [
-        (1, "duplicate", "client.submit", 1),
-        (1, "late", "model.support", 1),
-        (1, "store-outage", "store.park", 1),
-        (2, "deploy", "step", 1),
-        (2, "lost-ack", "store.respond", 1),
-        (2, "crash-after", "tool.tickets__create", 1),
-        (2, "pause-before", "store.publish", 1),
+        (1, "duplicate", "client.submit"),
+        (1, "late", "model.support"),
+        (1, "store-outage", "store.park"),
+        (2, "deploy", "step"),
+        (2, "lost-ack", "store.respond"),
+        (2, "crash-after", "tool.tickets__create"),
+        (2, "pause-before", "store.publish"),
     ];
     let (status, report, said) = end(start(folder.path(), &[&pinned(folder.path(), &faults)])).await;
     assert_eq!((status, text(&report["scenarios"][0]["verdict"])), (Some(0), "passes"), "{report:#} {said}");
@@ -89,7 +89,7 @@ async fn serve_survives_each_kind_of_fault_in_one_story() {
 }
 
 /// What a drill finds when each worker first runs this SQL.
-fn with_broken_store(sql: &str, faults: &[(u32, &str, &str, u32)]) -> Vec<(&'static str, String)> {
+fn with_broken_store(sql: &str, faults: &[(u32, &str, &str)]) -> Vec<(&'static str, String)> {
     let folder = TempDir::new().unwrap();
     let (handsim, script) = (shlex::try_quote(HANDSIM).unwrap(), folder.path().join("broken"));
     let sql = shlex::try_quote(sql).unwrap();
@@ -108,14 +108,14 @@ fn with_broken_store(sql: &str, faults: &[(u32, &str, &str, u32)]) -> Vec<(&'sta
 fn a_store_that_hands_out_a_held_run_is_caught_from_its_commits() {
     let without_guard = "do $$ begin execute replace(pg_get_functiondef('handsim.apply_commit'::regproc), \
         'p_lapsed is not null and', 'false and'); end $$";
-    let found = with_broken_store(without_guard, &[(2, "pause-before", "store.claim", 1)]);
+    let found = with_broken_store(without_guard, &[(2, "pause-before", "store.claim"), (2, "late", "model.support"), (2, "late", "tool.tickets__create")]);
     assert!(matches!(&found[..], [("fenced", why)] if why.contains("which was not free")), "{found:?}");
 }
 
 #[test]
 fn a_store_that_loses_acknowledged_commits_in_a_crash_is_caught() {
     let careless = "alter role handsim set synchronous_commit = off";
-    let found = with_broken_store(careless, &[(1, "store-outage", "store.park", 1)]);
+    let found = with_broken_store(careless, &[(1, "store-outage", "store.park")]);
     assert!(matches!(&found[..], [("one-run", _)]), "{found:?}");
 }
 
