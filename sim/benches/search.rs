@@ -42,6 +42,9 @@ struct Arguments {
     odds: Vec<u64>,
     #[arg(long)]
     no_sweep: bool,
+    /// Measure the default search alone, as when tuning it
+    #[arg(long, conflicts_with_all = ["odds", "no_sweep"])]
+    default_only: bool,
     /// `cargo bench` passes this
     #[arg(long, hide = true)]
     bench: bool,
@@ -69,14 +72,17 @@ struct Row {
 struct Trials(Vec<(Hunt, f64)>);
 
 fn main() {
-    let Arguments { mut flaws, trials, round, limit, odds, no_sweep, .. } = Arguments::parse();
+    let Arguments { mut flaws, trials, round, limit, odds, no_sweep, default_only, .. } = Arguments::parse();
     let load = |location| Scenario::load(location).expect("the built-in suite loads");
     let suite = Suite { scenarios: Location::built_ins().iter().map(load).collect(), round };
     if flaws.is_empty() {
         flaws.extend(Flaw::iter());
     }
-    let best = if let [only] = odds[..] { only } else { suite.best_odds(&flaws, &odds) };
     let size = Size { trials, limit };
+    if default_only {
+        return default_table(each(&flaws, |flaw| (flaw, suite.trials(flaw, None, size))));
+    }
+    let best = if let [only] = odds[..] { only } else { suite.best_odds(&flaws, &odds) };
     let mut rows = each(&flaws, |flaw| Row {
         flaw,
         uniform: suite.trials(flaw, Some(best), size),
@@ -122,6 +128,17 @@ fn table(title: &str, rows: &[Row]) {
         rows.len(),
         geometric_mean(rows.iter().map(ratio))
     );
+}
+
+fn default_table(mut rows: Vec<(Flaw, Trials)>) {
+    rows.sort_by_key(|(flaw, trials)| (Reverse(trials.median().events), *flaw as usize));
+    println!("| flaw | default | 95th | seconds | slowest |");
+    println!("|---|--:|--:|--:|--:|");
+    for (flaw, trials) in &rows {
+        println!("| `{flaw}` | {} | {} |", trials.cells(), trials.seconds());
+    }
+    let typical = geometric_mean(rows.iter().map(|(_, trials)| trials.median().events as f64));
+    println!("\n{} flaws; {typical:.0} events (geometric mean), with a miss counted as the limit", rows.len());
 }
 
 impl Suite {
