@@ -84,7 +84,6 @@ impl Simulation<'_> {
         let changes = !matches!(site, Site::ClientOpen | Site::ClientRead);
         let names = Names::risking(site, Stakes::default().and(Stake::Request, changes));
         let mut scene = Scene { process: 0, story: Some(story), case: self.judge.ledger.case_of(&visit) };
-        self.doubt(scene.story.filter(|_| changes && attempt > 0));
         self.reach(scene, &names);
         let process = self.dice.below(self.nodes.len() as u64) as usize;
         let [out, back] = [(); 2].map(|()| self.dice.between(Period(500), Period::millis(5)));

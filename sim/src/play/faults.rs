@@ -1,15 +1,17 @@
 //! Points, and the faults that strike at them. Every fault, drawn or pinned, has a story, a step, a point and an nth,
 //! which is why any run can be written down and played again.
 
-use handsim_policy::{CaseId, Period, Window};
-use handsim_scenarios::{Fault, Injection, Point, Site};
+use handsim_policy::{ActionKind, CaseId, Period, Window};
+use handsim_scenarios::{Fault, Injection, Point, Scripts, Site};
 use strum::EnumCount;
 
 use super::{Reached, Simulation, Task};
 use crate::{
     event::Event,
     hash::digest,
+    ledger::RunFacts,
     weather::{self, Moment, Stakes},
+    world::Reliance,
 };
 
 /// Whose call it is.
@@ -95,7 +97,11 @@ impl Simulation<'_> {
         for injection in teller.pinned(names, repeatable) {
             self.inflict(injection, scene, story, &mut fate);
         }
-        let moment = Moment { story, point, nth, repeatable, stakes: names.stakes };
+        let narrowings = || {
+            let told = scene.case.and_then(|case| Some((self.judge.ledger.latest(case)?, self.cases.get(&case)?.1)));
+            told.map(|(run, scripts)| self.deployments.threats(&reliance(run, scripts, point))).unwrap_or_default()
+        };
+        let moment = Moment { story, point, nth, repeatable, stakes: names.stakes, narrowings: &narrowings };
         for injection in self.weather.as_mut().map(|it| it.strike(&mut self.dice, &moment)).unwrap_or_default() {
             self.inflict(injection, scene, story, &mut fate);
         }
@@ -123,17 +129,28 @@ impl Simulation<'_> {
         }
     }
 
-    /// A call of this story has gone unanswered, so its next moment is one of doubt.
-    pub(super) fn doubt(&mut self, story: Option<usize>) {
-        self.weather.iter_mut().zip(story).for_each(|(weather, story)| weather.unanswered(story));
-    }
-
     /// The variant of a fault that has been lying in wait for this story's next call of its kind.
     pub(super) fn disarm(&mut self, scene: Scene, fault: Fault) -> Option<u32> {
         let armed = &mut self.tellers[scene.story?].armed;
         let index = armed.iter().position(|(waiting, _)| *waiting == fault)?;
         Some(armed.remove(index).1)
     }
+}
+
+/// At a call it is that tool. Elsewhere it is whatever the case's scripts have used, or will.
+fn reliance<'a>(run: &'a RunFacts, scripts: &'a Scripts, point: &'a Point) -> Reliance<'a> {
+    let mut reliance = Reliance { agent: &run.record.conversation.agent, tools: Vec::new(), targets: Vec::new() };
+    if let Point::Tool(tool) = point {
+        return Reliance { tools: vec![tool], ..reliance };
+    }
+    for action in scripts.0.values().flatten().flatten() {
+        match &action.kind {
+            ActionKind::Call(call) => reliance.tools.push(&call.tool),
+            ActionKind::Handoff(handoff) => reliance.targets.push(&handoff.to),
+            _ => {}
+        }
+    }
+    reliance
 }
 
 pub fn lies_in_wait(fault: Fault) -> bool {

@@ -47,8 +47,7 @@ pub struct Delivery {
     pub to: Life,
     pub responder: Responder<Reply>,
     pub reply: Reply,
-    /// With the story whose call it was.
-    pub gave_up_on: Option<(Awaited, Option<usize>)>,
+    pub gave_up_on: Option<Awaited>,
 }
 
 /// What a call comes to where it arrives.
@@ -195,7 +194,7 @@ impl Simulation<'_> {
             Answer::Refused => (refusal_at, Reply::Nothing),
             Answer::Reply(_) | Answer::Silence => (deadline, Reply::Nothing),
         };
-        let gave_up_on = matches!(reply, Reply::Nothing).then(|| (flight.awaited(), flight.scene.story));
+        let gave_up_on = matches!(reply, Reply::Nothing).then(|| flight.awaited());
         self.queue.push(at, Task::Deliver(Box::new(Delivery { to: flight.from, responder, reply, gave_up_on })));
     }
 
@@ -205,10 +204,7 @@ impl Simulation<'_> {
         }
         match (&reply, gave_up_on) {
             (Reply::Panic, _) => self.emit(Some(to), Event::ActorCrashed),
-            (_, Some((awaited, story))) => {
-                self.doubt(story);
-                self.emit(Some(to), Event::Unanswered(awaited));
-            }
+            (_, Some(awaited)) => self.emit(Some(to), Event::Unanswered(awaited)),
             _ => {}
         }
         self.run_process(to, Some((responder, reply)));

@@ -160,7 +160,9 @@ impl<'a> Simulation<'a> {
         let (jitter, validity) = (timing.one_in(4), Period::seconds(timing.pick(&[2, 30, 30, 120])));
         let lease = scenario.deployment.config().limits.lease;
         let weather = plan.faults.is_none().then(|| {
-            Weather::draw(&mut seed.dice(&"weather"), &scenario.chaos, scenario.stories.len(), lease, plan.uniform)
+            // By a story's name too, so that one seed does not give every scenario the same weather.
+            let purpose = ("weather", scenario.stories.first().map(|story| story.name.as_str()));
+            Weather::draw(&mut seed.dice(&purpose), &scenario.chaos, scenario.stories.len(), lease, plan.uniform)
         });
         let validity = if plan.seed.is_some() { validity } else { Period::seconds(30) };
         Self {

@@ -44,7 +44,7 @@ impl Simulation<'_> {
                     if let MemoryChange::Amend { id, .. } = &**change { self.amended.get(id).copied() } else { None };
                 return (
                     Scene { process: from.process, story, case: None },
-                    Names::risking(Site::StoreMemory, Stake::Verdict),
+                    Names::risking(Site::StoreMemory, Stakes::from(Stake::Verdict).and(Stake::Sequel, true)),
                 );
             }
             StoreCall::Open(conversation) => (None, Some(conversation.id), Site::StoreOpen),
@@ -182,6 +182,10 @@ fn points(commit: &Commit) -> Names {
         .and(Stake::Version, guards.version.is_some() && guards.held.is_none())
         .and(Stake::Revision, guards.revision.is_some())
         .and(Stake::Window, guards.window.is_some())
+        .and(Stake::Intent, last == Site::StoreIntent)
+        .and(Stake::Handoff, last == Site::StoreHandoff)
+        .and(Stake::Publish, last == Site::StorePublish)
+        .and(Stake::Sequel, last > Site::StoreSubmit)
         .and(Stake::Parks, last == Site::StorePark)
         .and(Stake::Wakes, matches!(last, Site::StoreRespond | Site::StoreCorrect));
     Names { point: last.into(), others, stakes }

@@ -6,7 +6,7 @@ use handsim_scenarios::{Fault, Injection, Point, Site};
 use crate::dice::Dice;
 
 /// When a fault begins, and how long it lasts.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Timing {
     Any,
     /// At once, for any length.
@@ -17,13 +17,19 @@ pub enum Timing {
     Long,
     /// As soon as the request at this point has arrived, and until the lease has passed.
     Next,
+    /// Brief or long, so that the process is sometimes back in time to claim its own Run, and sometimes not.
+    Away,
+    /// At once, and again at each further try of its call.
+    Stubborn,
 }
 
 pub fn draw(dice: &mut Dice, mut injection: Injection, timing: Timing, lease: Period) -> Injection {
     let fault = injection.fault;
+    let brief = |dice: &mut Dice| Period::millis(20) + dice.millis_up_to(Period::millis(500));
     let length = match timing {
-        Timing::Brief => Period::millis(20) + dice.millis_up_to(Period::millis(500)),
-        Timing::Long | Timing::Next => lease + dice.millis_up_to(Period(lease.0 * 3)),
+        Timing::Brief => brief(dice),
+        Timing::Away if dice.one_in(2) => brief(dice),
+        Timing::Long | Timing::Next | Timing::Away => lease + dice.millis_up_to(Period(lease.0 * 3)),
         _ if matches!(fault, Fault::EligibilityExpiry | Fault::Deploy) => dice.millis_up_to(Period(lease.0 * 4)),
         _ if fault == Fault::Duplicate && dice.one_in(2) => dice.millis_up_to(Period::millis(2)),
         _ => {
@@ -61,6 +67,11 @@ pub fn bites(fault: Fault, point: &Point, repeatable: bool) -> bool {
         Fault::ModelDrift | Fault::RogueModel => matches!(point, Point::Model(_)),
         _ => true,
     }
+}
+
+/// The others last, or lie in wait, so they may be aimed at a later point than the one where they strike.
+pub fn needs_its_point(fault: Fault) -> bool {
+    fault.acts_on_request() || fault == Fault::ActorCrash
 }
 
 /// A client's request may read, open a Conversation or amend Memory with no actor involved.

@@ -1,12 +1,12 @@
 //! What a seed decides about faults: which kinds are on, at which moments they strike, and how hard.
 
 mod aim;
-mod exposure;
+mod burst;
 mod forms;
 
-use aim::{BLOWS, Blow};
+use aim::{QUIRKS, SETBACKS, TWISTS, Threat};
 pub use aim::{Stake, Stakes};
-use exposure::{DOUBT_POINTS, Doubt, Exposure};
+use burst::Burst;
 use forms::Timing;
 pub use forms::{bites, is_reached_by_an_actor, lasts, variants};
 use handsim_policy::Period;
@@ -16,47 +16,43 @@ use strum::IntoEnumIterator;
 
 use crate::{dice::Dice, hash::digest};
 
-/// Chances are out of this many.
-const SCALE: u64 = 1 << 16;
 /// Situations are counted for this many stories together, so that a large scenario is not left alone after its start.
 const STORIES_AT_A_TIME: usize = 4;
 const FAULTS_PER_STORY: usize = 12;
-/// One seed in this many has no fault at all.
+/// One run in this many has no fault at all.
 const CALM: u64 = 12;
-/// The seed picks one of each of these: how many eighths of the kinds are on, the chance in percent of a fault in a new
-/// situation where nothing is in doubt, and the chance that a call which was silenced is silenced again.
-const EIGHTHS: [u64; 4] = [2, 4, 8, 8];
-const WHEN_SURE: [u64; 5] = [15, 45, 60, 60, 75];
-const INSISTENCE: [u64; 4] = [0, 0, 30, 100];
-/// The chance in a new situation where something is in doubt.
-const WHEN_IN_DOUBT: u64 = 40;
-/// A read changes nothing, so it has this many times less chance: when nothing is in doubt, and when something is.
-const READS: [u64; 2] = [60, 6];
-/// One blow in this many comes with a second.
-const DOUBLE: u64 = 6;
-/// One fault in this many is not aimed, so that no kind is ruled out at any point.
-const STRAY: u64 = 12;
+/// These undo what other faults began, so each group is on in only so many percent of runs. A dead process has forgotten
+/// all that it knew, and a cancelled case never comes to its later moments.
+const SPOILERS: [(&[Fault], u64); 2] =
+    [(&[Fault::CrashBefore, Fault::CrashAfter, Fault::Crash, Fault::Stop], 50), (&[Fault::Cancel], 60)];
+/// How many blows a burst has, each after its weight.
+const BLOWS: [(u64, u32); 3] = [(2, 1), (4, 2), (3, 3)];
+/// The chance in percent that a blow has a fault from each table: before a burst's last blow, and at its last.
+/// Twists come late, since little follows one.
+const PARTS: [(&[Threat], [u64; 2]); 3] = [(SETBACKS, [90, 65]), (TWISTS, [20, 60]), (QUIRKS, [35, 35])];
+/// The chance in percent of a blow on the first renewal of a wait.
+const RENEWAL: u64 = 40;
+/// One fault in this many is not aimed, so that no kind is ruled out at any point, and no form of `deploy`.
+const STRAY: u64 = 16;
 
 pub struct Weather {
     /// A bit for each kind that is on.
     kinds: u32,
-    style: Style,
-    stories: Vec<Exposure>,
-    /// How often the run has been in each situation, by its digest.
+    /// One point in this many gets a fault of any kind, and nothing is aimed. It is what the search is measured against.
+    uniform: Option<u64>,
+    stories: Vec<Story>,
+    /// How often a burst could have begun in each situation, by its digest.
     seen: FxHashMap<u64, u64>,
     /// After this many the world heals.
     remaining: usize,
     lease: Period,
 }
 
-#[derive(Clone, Copy)]
-enum Style {
-    /// One point in this many gets a fault of any kind. It is what the search is measured against.
-    Uniform(u64),
-    Aimed {
-        when_sure: u64,
-        insistence: u64,
-    },
+#[derive(Clone, Default)]
+struct Story {
+    burst: Burst,
+    /// How many renewals it has seen since its last step of work.
+    renewals: u32,
 }
 
 /// A point, as the weather sees it.
@@ -67,92 +63,123 @@ pub struct Moment<'a> {
     /// Whether its request may be duplicated.
     pub repeatable: bool,
     pub stakes: Stakes,
+    /// The forms of `deploy` that change something which the story relies on here.
+    pub narrowings: &'a dyn Fn() -> Vec<u32>,
 }
+
+/// Faults that strike together.
+type Blow = Vec<(Fault, Timing)>;
 
 impl Weather {
     pub fn draw(dice: &mut Dice, chaos: &Chaos, stories: usize, lease: Period, uniform: Option<u64>) -> Self {
-        let allowed = || Fault::iter().filter(|fault| chaos.allows(*fault));
-        let bits = |kinds: &mut dyn Iterator<Item = Fault>| kinds.fold(0, |bits, fault| bits | 1 << fault as u32);
-        let (kinds, style) = match uniform {
-            Some(odds) => (bits(&mut allowed()), Style::Uniform(odds)),
-            None => {
-                // A seed with few kinds goes deeper than one with all, where a crash or a cancel undoes what others began.
-                let eighths = if dice.one_in(CALM) { 0 } else { dice.pick(&EIGHTHS) };
-                let kinds = bits(&mut allowed().filter(|_| dice.below(8) < eighths));
-                (kinds, Style::Aimed { when_sure: dice.pick(&WHEN_SURE), insistence: dice.pick(&INSISTENCE) })
-            }
-        };
-        let (remaining, stories) = (FAULTS_PER_STORY * (stories + 1), vec![Exposure::default(); stories]);
-        Self { kinds, style, stories, seen: FxHashMap::default(), remaining, lease }
-    }
-
-    /// A call of this story has gone unanswered.
-    pub fn unanswered(&mut self, story: usize) {
-        self.stories[story].unanswered();
+        let mut kinds = bits(Fault::iter().filter(|fault| chaos.allows(*fault)));
+        if uniform.is_none() {
+            let off = SPOILERS.iter().filter(|(_, percent)| !dice.percent(*percent));
+            kinds &= !bits(off.flat_map(|(group, _)| group.iter().copied()));
+            kinds = if dice.one_in(CALM) { 0 } else { kinds };
+        }
+        let (remaining, stories) = (FAULTS_PER_STORY * (stories + 1), vec![Story::default(); stories]);
+        Self { kinds, uniform, stories, seen: FxHashMap::default(), remaining, lease }
     }
 
     /// The faults that strike at this moment. Mostly there is none.
     pub fn strike(&mut self, dice: &mut Dice, moment: &Moment) -> Vec<Injection> {
-        let faults = match self.style {
+        let blow = match self.uniform {
             _ if self.remaining == 0 => return Vec::new(),
-            Style::Uniform(odds) if dice.one_in(odds) => self.any(dice, moment),
-            Style::Uniform(_) => return Vec::new(),
-            Style::Aimed { when_sure, insistence } => {
-                let again = self.stories[moment.story].resent(moment.point).filter(|_| dice.below(100) < insistence);
-                let chance = self.chance(moment, when_sure);
-                match again.filter(|fault| self.is_usable(*fault, moment)) {
-                    Some(fault) => vec![(fault, Timing::Any)],
-                    None if dice.below(SCALE) < chance => self.aim(dice, moment),
-                    None => return Vec::new(),
-                }
-            }
+            Some(odds) if dice.one_in(odds) => self.any(dice, moment).into_iter().collect(),
+            Some(_) => return Vec::new(),
+            None => self.aim(dice, moment),
         };
-        self.remaining = self.remaining.saturating_sub(faults.len());
-        faults.iter().for_each(|(fault, _)| self.stories[moment.story].suffer(*fault, moment.point));
-        let plain = |fault| Injection::new(fault, moment.point.clone(), moment.nth);
-        faults.into_iter().map(|(fault, timing)| forms::draw(dice, plain(fault), timing, self.lease)).collect()
+        self.remaining = self.remaining.saturating_sub(blow.len());
+        blow.into_iter().map(|(fault, timing)| self.form(dice, moment, fault, timing)).collect()
     }
 
-    /// It is highest in a situation that is new to this run, and falls each time that it comes again.
-    fn chance(&mut self, moment: &Moment, when_sure: u64) -> u64 {
-        let (doubt, lasts) = self.stories[moment.story].meet(moment.stakes);
-        let chance = SCALE * if doubt == Doubt::None { when_sure } else { WHEN_IN_DOUBT } / 100;
-        if moment.stakes.are_none() {
-            return chance / READS[usize::from(doubt != Doubt::None)];
+    fn aim(&mut self, dice: &mut Dice, moment: &Moment) -> Blow {
+        let Story { burst, renewals } = &mut self.stories[moment.story];
+        if let Some(fault) = burst.insist(moment.point) {
+            return vec![(fault, Timing::Any)];
         }
-        let situation = (moment.story / STORIES_AT_A_TIME, doubt, lasts == DOUBT_POINTS, moment.point, moment.stakes);
+        let (is_renewal, begins) = (moment.stakes.include(Stake::Renewal), burst.is_over());
+        // Renewals go on beside the work, so a blow on one takes nothing from a burst that is under way.
+        let is_beside = is_renewal && (!begins || burst.is_insisting());
+        let strikes = if is_renewal {
+            // The chance halves each time, or a later fault would free a stuck Run before `settles` could tell.
+            *renewals += 1;
+            dice.percent(RENEWAL.unbounded_shr(*renewals - 1))
+        } else {
+            *renewals = if moment.stakes.are_none() { *renewals } else { 0 };
+            if begins { self.begins_here(dice, moment) } else { dice.percent(burst.pass(moment)) }
+        };
+        if !strikes {
+            return Blow::new();
+        } else if is_beside {
+            return self.blow(dice, moment, false);
+        } else if begins {
+            self.stories[moment.story].burst = Burst::of(dice.weigh(BLOWS.into_iter()).unwrap_or(1));
+        }
+        let blow = self.blow(dice, moment, self.stories[moment.story].burst.has_one_blow_left());
+        self.stories[moment.story].burst.land(moment, &blow);
+        blow
+    }
+
+    /// The chance is a quarter above the point's risk at first, and falls each time that the run comes back to it.
+    fn begins_here(&mut self, dice: &mut Dice, moment: &Moment) -> bool {
+        if moment.stakes.are_none() {
+            return dice.percent(moment.stakes.risk());
+        }
+        let situation = (moment.story / STORIES_AT_A_TIME, moment.point, moment.stakes);
         let seen = self.seen.entry(digest(0, &situation)).or_default();
         *seen += 1;
-        chance / *seen
+        dice.below(20 * (3 + *seen)) < moment.stakes.risk()
     }
 
+    /// Up to one fault from each table. What the setback sets going is at stake for the others.
     #[cold]
-    fn aim(&self, dice: &mut Dice, moment: &Moment) -> Vec<(Fault, Timing)> {
-        let stakes = moment.stakes.and(Stake::Reading, moment.stakes.are_none());
-        let fits = |stake, blow: Blow| stakes.include(stake) && blow.iter().all(|it| self.is_usable(it.0, moment));
-        let blows =
-            BLOWS.iter().filter(|(stake, _, blow)| fits(*stake, blow)).map(|(_, weight, blow)| (*weight, *blow));
-        let mut faults: Vec<(Fault, Timing)> = Vec::new();
-        for _ in 0..1 + u8::from(dice.one_in(DOUBLE)) {
-            let aimed = dice.weigh(blows.clone()).filter(|_| !dice.one_in(STRAY));
-            let blow = aimed.map_or_else(|| self.any(dice, moment), <[_]>::to_vec);
-            let crowding = blow.iter().map(|(fault, _)| forms::crowding(*fault, self.stories.len())).max();
-            let is_new = blow.iter().all(|(new, _)| faults.iter().all(|(old, _)| old != new));
-            if is_new && crowding.is_some_and(|odds| dice.one_in(odds)) {
-                faults.extend(blow);
+    fn blow(&self, dice: &mut Dice, moment: &Moment, is_last: bool) -> Blow {
+        let (mut blow, mut stakes) = (Blow::new(), moment.stakes.and(Stake::Reading, moment.stakes.are_none()));
+        for (threats, chances) in PARTS {
+            if !dice.percent(chances[usize::from(is_last)]) {
+                continue;
+            }
+            let can_strike = |fault| !forms::needs_its_point(fault) || bites(fault, moment.point, moment.repeatable);
+            let fitting = (threats.iter())
+                .filter(|(stake, _, fault, _)| stakes.include(*stake) && self.is_on(*fault) && can_strike(*fault))
+                .map(|&(_, weight, fault, timing)| (weight, (fault, timing)));
+            let drawn = if dice.one_in(STRAY) { self.any(dice, moment) } else { dice.weigh(fitting) };
+            let Some((fault, timing)) = drawn.filter(|(new, _)| blow.iter().all(|(old, _)| old != new)) else {
+                continue;
+            };
+            if dice.one_in(forms::crowding(fault, self.stories.len())) {
+                blow.push((fault, timing));
+                stakes = stakes.after(fault, timing);
             }
         }
-        faults
+        blow
     }
 
     /// One fault of any kind that is on, and that has something to act on here.
     #[cold]
-    fn any(&self, dice: &mut Dice, moment: &Moment) -> Vec<(Fault, Timing)> {
-        let kinds = Fault::iter().filter(|fault| self.is_usable(*fault, moment));
-        dice.weigh(kinds.map(|fault| (1, (fault, Timing::Any)))).into_iter().collect()
+    fn any(&self, dice: &mut Dice, moment: &Moment) -> Option<(Fault, Timing)> {
+        let kinds = Fault::iter().filter(|fault| self.is_on(*fault) && bites(*fault, moment.point, moment.repeatable));
+        dice.weigh(kinds.map(|fault| (1, (fault, Timing::Any))))
     }
 
-    fn is_usable(&self, fault: Fault, moment: &Moment) -> bool {
-        self.kinds >> fault as u32 & 1 == 1 && bites(fault, moment.point, moment.repeatable)
+    #[cold]
+    fn form(&self, dice: &mut Dice, moment: &Moment, fault: Fault, timing: Timing) -> Injection {
+        let plain = Injection::new(fault, moment.point.clone(), moment.nth);
+        let mut injection = forms::draw(dice, plain, timing, self.lease);
+        if fault == Fault::Deploy && self.uniform.is_none() && !dice.one_in(STRAY) {
+            let aimed = dice.weigh((moment.narrowings)().into_iter().map(|form| (1, form)));
+            injection.variant = aimed.unwrap_or(injection.variant);
+        }
+        injection
     }
+
+    fn is_on(&self, fault: Fault) -> bool {
+        self.kinds >> fault as u32 & 1 == 1
+    }
+}
+
+fn bits(kinds: impl Iterator<Item = Fault>) -> u32 {
+    kinds.fold(0, |bits, fault| bits | 1 << fault as u32)
 }

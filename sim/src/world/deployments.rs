@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use handsim_policy::{AgentName, Config, Deployment, SourceName, Text};
+use handsim_policy::{AgentName, Config, Deployment, SourceName, Text, ToolName};
 use handsim_scenarios::redeploy;
 use rustc_hash::FxHashMap;
 use serde_json::{Map, Value};
@@ -29,6 +29,13 @@ pub struct Deployments<'a> {
     cache: &'a mut DeploymentCache,
     /// The file with every `deploy` step so far.
     intended: Arc<Deployment>,
+}
+
+/// What a Run needs of the deployment.
+pub struct Reliance<'a> {
+    pub agent: &'a AgentName,
+    pub tools: Vec<&'a ToolName>,
+    pub targets: Vec<&'a AgentName>,
 }
 
 enum Narrowing<'a> {
@@ -59,6 +66,22 @@ impl<'a> Deployments<'a> {
     /// How many forms the `deploy` fault has.
     pub fn narrowings(deployment: &Deployment) -> u32 {
         narrowings(deployment.config()).count() as u32
+    }
+
+    /// The forms that touch what is relied on. The agent's own prompt counts only where it has no tool to lose.
+    pub fn threats(&self, Reliance { agent, tools, targets }: &Reliance) -> Vec<u32> {
+        let config = self.intended.config();
+        let touches = |narrowing: &Narrowing| match *narrowing {
+            Narrowing::Prompt(name) => targets.contains(&name) || (name == *agent && tools.is_empty()),
+            Narrowing::Tool(name, index) => name == *agent && tools.contains(&&config.agents[name].tools[index]),
+            Narrowing::Edge(name, target) => name == *agent && targets.contains(&target),
+            Narrowing::Reader(source, index) => {
+                let is_used = tools.iter().any(|tool| tool.parts().is_some_and(|(it, _)| it == &**source));
+                let reader = &config.readers(source)[index];
+                is_used && (reader == *agent || targets.contains(&reader))
+            }
+        };
+        (0..).zip(narrowings(config)).filter(|(_, narrowing)| touches(narrowing)).map(|(form, _)| form).collect()
     }
 
     /// The intended deployment with one thing taken away, or one prompt changed.

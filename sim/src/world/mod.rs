@@ -8,7 +8,7 @@ mod model;
 mod suppliers;
 
 pub(crate) use damage::{DAMAGES, damage};
-pub(crate) use deployments::{DeploymentCache, Deployments};
+pub(crate) use deployments::{DeploymentCache, Deployments, Reliance};
 pub use eligibility::EligibilityDesk;
 pub use memories::memories;
 pub use model::{Cue, Whims, think};
