@@ -31,6 +31,9 @@ pub struct Runtime {
 }
 
 impl Runtime {
+    /// How long requests and Runs in hand usually get when a process is asked to stop.
+    pub const GRACE: Period = Period::seconds(10);
+
     /// Starts the supervision tree on the current tokio runtime.
     pub async fn start(ports: Ports) -> Self {
         let (started, process) = oneshot::channel();

@@ -25,9 +25,7 @@ use crate::{
     tools::Suppliers,
 };
 
-/// How long requests and Runs in hand get when the process is asked to stop.
-const GRACE: Period = Period::seconds(10);
-/// For the store to hear of the leases after that.
+/// For the store to hear of the leases, after the grace.
 const LAST_WORD: Duration = Duration::from_secs(5);
 
 pub struct Server {
@@ -108,9 +106,9 @@ impl Server {
         tracing::info!(runs = app.runtime.runs(), "stopping");
         app.stopping.cancel();
         // Neither a subscriber that does not read nor a store that does not answer keeps the process.
-        let requests = tokio::time::timeout(GRACE.into(), serving);
-        let _ = tokio::time::timeout(Duration::from(GRACE) + LAST_WORD, async {
-            let _ = tokio::join!(requests, app.runtime.stop(GRACE));
+        let requests = tokio::time::timeout(Runtime::GRACE.into(), serving);
+        let _ = tokio::time::timeout(Duration::from(Runtime::GRACE) + LAST_WORD, async {
+            let _ = tokio::join!(requests, app.runtime.stop(Runtime::GRACE));
             // A request that was still in hand may have started one more.
             app.runtime.stop(Period::ZERO).await;
         })

@@ -11,6 +11,10 @@ use strum::{EnumMessage, IntoEnumIterator};
 use super::{Error, Exit, options};
 
 #[derive(Args)]
+#[command(after_help = "\
+Examples:
+  handsim list faults
+  handsim list invariants --json")]
 pub struct List {
     #[arg(value_enum)]
     what: What,

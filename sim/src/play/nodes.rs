@@ -13,9 +13,6 @@ use crate::{
     ports::{Call, Reply, SIMULATED_PANIC, SimPorts},
 };
 
-/// How long a process that was asked to stop waits for its Runs, as under `serve`.
-const GRACE: Period = Period::seconds(10);
-
 /// A machine. Its troubles outlast the process on it.
 #[derive(Default)]
 pub struct Node {
@@ -120,7 +117,7 @@ impl Simulation<'_> {
         live.stopping = true;
         live.process.adopt(Box::pin(async move {
             // An `actor-crash` may hit this very call. The process ends either way.
-            let _ = AssertUnwindSafe(runtime.stop(GRACE)).catch_unwind().await;
+            let _ = AssertUnwindSafe(runtime.stop(Runtime::GRACE)).catch_unwind().await;
             link.tell(Call::Stopped(down_for));
         }));
         if !is_frozen {

@@ -13,6 +13,10 @@ use super::{
 };
 
 #[derive(Args)]
+#[command(after_help = "\
+Examples:
+  handsim attention
+  handsim attention resolve ID --took-effect true --note 'The supplier has ticket 4411.'")]
 pub struct Attention {
     #[command(subcommand)]
     action: Option<Action>,

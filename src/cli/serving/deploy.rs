@@ -14,6 +14,9 @@ use super::{
 };
 
 #[derive(Args)]
+#[command(after_help = "\
+Examples:
+  handsim deploy deployment.toml --database-url postgresql://handsim@db/agents")]
 pub struct Deploy {
     /// It becomes the present deployment, even if it had been replaced
     #[arg(value_name = "DEPLOYMENT")]

@@ -17,14 +17,13 @@ use crate::cli::{note, options, print, summary};
 const BAR_STEPS: f64 = 1000.0;
 const SHORTEST_LEASE: Period = Period::millis(100);
 const LONGEST_LEASE: Period = Period::seconds(600);
-const EXAMPLES: &str = "\
+
+#[derive(Args)]
+#[command(after_help = "\
 Examples:
   handsim drill support-desk                          each fault at each point, against `handsim serve`
   handsim drill support-desk --for 5m                 seeded chaos under load
-  handsim drill my.toml --command 'python app.py'     your own program";
-
-#[derive(Args)]
-#[command(after_help = EXAMPLES)]
+  handsim drill my.toml --command 'python app.py'     your own program")]
 pub struct Drill {
     /// A file, or the name of a built-in. A failure file plays only its own faults
     #[arg(value_name = "SCENARIO")]

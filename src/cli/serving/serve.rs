@@ -16,6 +16,10 @@ use tokio::{
 use super::{Error, Exit, database};
 
 #[derive(Args)]
+#[command(after_help = "\
+Examples:
+  handsim serve --demo
+  DATABASE_URL=postgresql://handsim@db/agents handsim serve deployment.toml --listen 0.0.0.0:8080")]
 pub struct Serve {
     /// The deployment, with its [serve] table
     #[arg(value_name = "DEPLOYMENT", required_unless_present = "demo", conflicts_with = "demo")]
