@@ -26,6 +26,7 @@ const CLOCK_ALLOWANCE: Period = Period::seconds(60);
 const VALIDITY: Period = Period::seconds(300);
 const UNSCRIPTED: &str = "I am a script, and know only the messages that begin with `demo:`. The page lists them.";
 
+/// A scenario's model, suppliers and eligibility source, with no faults.
 pub struct Demo {
     scenario: &'static Scenario,
     suppliers: Mutex<Suppliers<'static>>,

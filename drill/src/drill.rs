@@ -48,6 +48,7 @@ pub enum Worker {
     Command(String),
 }
 
+/// How the faults are chosen.
 #[derive(Clone, Copy)]
 pub enum Mode {
     /// Each story alone, under each fault at each of its points in turn. `short` keeps to the sharpest.
@@ -56,6 +57,7 @@ pub enum Mode {
     Load { lasts: Duration, clients: usize },
 }
 
+/// How far a drill has come.
 pub struct Progress {
     /// From 0 to 1.
     pub done: f64,
@@ -64,6 +66,7 @@ pub struct Progress {
     pub failed: Vec<&'static str>,
 }
 
+/// Why a drill has no report.
 #[derive(Debug, thiserror::Error)]
 pub enum DrillError {
     #[error("{0}")]
@@ -77,6 +80,7 @@ pub enum DrillError {
 }
 
 impl Drill {
+    /// The whole walk, on three workers.
     pub fn new(scenario: Scenario, worker: Worker) -> Self {
         Self {
             scenario,

@@ -10,6 +10,7 @@ use handsim_storage::{Database, Directory, Installed, MemoryStore, PostgresStore
 
 use crate::ServeError;
 
+/// A store that has its deployment.
 pub struct Backing {
     pub(crate) store: Arc<dyn Directory>,
     /// The same store, when other processes may share it.

@@ -11,6 +11,7 @@ use reqwest::Url;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+/// A `serve` table, as it is written.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
@@ -78,6 +79,7 @@ pub struct Settings {
     pub(crate) sources: BTreeMap<SourceName, Transport>,
 }
 
+/// How a server tells who is calling.
 pub enum Identity {
     Tokens(Box<TokenSettings>),
     /// A token is a fictional user's name, and no token is the first one's. Only for loopback.

@@ -18,12 +18,14 @@ pub struct EligibilityClient {
     pub metrics: Arc<Metrics>,
 }
 
+/// What is posted to the eligibility source.
 #[derive(Serialize, Deserialize)]
 pub struct EligibilityRequest {
     pub user: UserName,
     pub operator: Operator,
 }
 
+/// What it answers.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct EligibilityReply {

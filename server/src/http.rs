@@ -11,6 +11,7 @@ pub fn client() -> reqwest::Result<Client> {
     client_builder().build()
 }
 
+/// For a client like that, with more settings.
 pub fn client_builder() -> ClientBuilder {
     // The store's driver uses this provider too. It is an error only if one is installed already.
     #[allow(deprecated, reason = "the other provider adds post-quantum key exchange, but is far slower to build")]

@@ -28,12 +28,14 @@ use crate::{
 /// For the store to hear of the leases, after the grace.
 const LAST_WORD: Duration = Duration::from_secs(5);
 
+/// A process that has started, and does not listen yet.
 pub struct Server {
     app: Arc<App>,
     /// They end with the server.
     _background: JoinSet<()>,
 }
 
+/// Why a server cannot start.
 #[derive(Debug, thiserror::Error)]
 pub enum ServeError {
     #[error(transparent)]

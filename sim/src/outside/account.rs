@@ -8,6 +8,7 @@ use handsim_scenarios::Always;
 use super::{Heard, Origins, RunView, Sight, Sighting, Supplied, Thought};
 use crate::{Violation, event::Life, invariants::FROM_OUTSIDE};
 
+/// The sightings of one telling, and the first violation among them.
 pub struct Account {
     pub telling: u64,
     pub user: UserName,
@@ -51,10 +52,12 @@ pub(crate) struct Hearing<'a> {
 }
 
 impl Account {
+    /// `telling` is its number.
     pub fn new(telling: u64, user: UserName) -> Self {
         Self { telling, user, trace: Vec::new(), violation: None, cases: BTreeMap::new(), judged: BTreeMap::new() }
     }
 
+    /// Only a sighting that has a case is judged.
     pub fn see(&mut self, sighting: Sighting, origins: &mut Origins, around: Circumstances) {
         let Sighting { at, by, case, ref sight } = sighting;
         origins.note(self.telling, case, sight);
@@ -99,10 +102,12 @@ impl Account {
         self.judged.iter().map(|(name, cases)| (*name, cases.len() as u64))
     }
 
+    /// Oldest first.
     pub fn of_case(&self, case: usize) -> impl DoubleEndedIterator<Item = &Sighting> {
         self.cases.get(&case).into_iter().flatten().map(|place| &self.trace[*place])
     }
 
+    /// The requests at the model in this case.
     pub fn thoughts(&self, case: usize) -> impl DoubleEndedIterator<Item = &Thought> {
         self.of_case(case).filter_map(|it| if let Sight::Thought(it) = &it.sight { Some(&**it) } else { None })
     }

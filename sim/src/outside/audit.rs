@@ -43,6 +43,7 @@ pub enum Inside {
     Renewed(Life, Lease, Period),
 }
 
+/// What the judge made of one telling.
 pub struct Audit {
     pub violation: Option<Violation>,
     pub judged: Vec<(&'static str, u64)>,

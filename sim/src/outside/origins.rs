@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use super::{Plea, Sight};
 use crate::markers::{Marker, markers};
 
+/// The texts that have been written, by their markers.
 #[derive(Default)]
 pub struct Origins(FxHashMap<Marker, Vec<Origin>>);
 
@@ -24,6 +25,7 @@ impl Origins {
         markers(text).filter_map(latest).last()
     }
 
+    /// `begins` is the case whose message or task it is.
     pub fn add(&mut self, telling: u64, text: &str, begins: Option<usize>) {
         let Some(marker) = markers(text).last() else { return };
         let (origin, known) = (Origin { telling, text: text.into(), begins }, self.0.entry(marker).or_default());

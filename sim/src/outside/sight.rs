@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::event::{Impact, Life};
 
+/// A sight, with when and at which worker it was seen.
 #[derive(Clone, Debug)]
 pub struct Sighting {
     pub at: Time,
@@ -17,6 +18,7 @@ pub struct Sighting {
     pub sight: Sight,
 }
 
+/// Something that a drill did or saw.
 #[derive(Clone, Debug, strum::IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Sight {
@@ -38,6 +40,7 @@ pub enum Sight {
     Overdue(Period),
 }
 
+/// What happens to a worker.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 pub enum Change {
     #[strum(to_string = "is up")]
@@ -54,6 +57,7 @@ pub enum Change {
     Exited,
 }
 
+/// What a client asks.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Plea {
     Submit(Text),
@@ -67,6 +71,7 @@ pub enum Plea {
     Other(&'static str),
 }
 
+/// What a client hears.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Heard {
     /// No reply, or one that says to try again.
@@ -91,6 +96,7 @@ pub struct RunView {
     pub interactions: Vec<InteractionView>,
 }
 
+/// A Run's answer.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PublicationView {
     pub content: Text,
@@ -98,6 +104,7 @@ pub struct PublicationView {
     pub deleted: bool,
 }
 
+/// The Run that one has handed off to.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct TargetView {
@@ -106,6 +113,7 @@ pub struct TargetView {
     pub agent_id: AgentName,
 }
 
+/// A question or a confirmation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct InteractionView {
     pub id: Text,
@@ -147,6 +155,7 @@ pub struct Supplied {
 }
 
 impl RunView {
+    /// A Run that has handed off has ended too.
     pub fn has_ended(&self) -> bool {
         !["running", "parked"].contains(&self.state.as_str())
     }
@@ -156,16 +165,19 @@ impl RunView {
         self.state != "running" && self.target.is_none()
     }
 
+    /// The question or confirmation that it is parked on.
     pub fn open_interaction(&self) -> Option<&Text> {
         self.waits_on.as_ref().filter(|_| self.state == "parked")
     }
 
+    /// One that is not listed is a question.
     pub fn is_confirmation(&self, id: &Text) -> bool {
         self.interactions.iter().any(|it| it.id == *id && it.kind == "confirmation")
     }
 }
 
 impl Supplied {
+    /// Whether this very try had an effect.
     pub fn took_effect(&self) -> bool {
         matches!(self.impact, Impact::Applied { .. })
     }

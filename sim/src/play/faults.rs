@@ -9,8 +9,8 @@ use super::{Reached, Simulation, Task};
 use crate::{
     event::Event,
     hash::digest,
-    plugins::CRASH_FORMS,
     ledger::RunFacts,
+    plugins::CRASH_FORMS,
     weather::{self, Moment, Stakes},
     world::Reliance,
 };

@@ -6,6 +6,7 @@ use super::{
 };
 use crate::{Bench, Plan, SimError};
 
+/// What it took to find a failure, or to give up.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Hunt {
     pub found: bool,

@@ -9,6 +9,7 @@ use sqlx::query_scalar;
 use super::{PostgresStore, decode, encode};
 use crate::StoreError;
 
+/// A write whose outcome is unknown, or a Run that was poisoned or unverifiable.
 #[derive(Clone, Debug, Deserialize)]
 pub struct Attention {
     pub subject: Subject,
@@ -29,6 +30,7 @@ pub struct Subject {
     pub action: Option<(i32, i32)>,
 }
 
+/// What a person found had really happened.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Finding {
     /// Of a write.
@@ -37,6 +39,7 @@ pub struct Finding {
 }
 
 impl PostgresStore {
+    /// What needs a person.
     pub async fn attention(&self, resolved_too: bool) -> Result<Vec<Attention>, StoreError> {
         let select = query_scalar(include_str!("../../sql/attention.sql")).bind(resolved_too);
         let rows: Vec<String> = self.pool.with(async |session| select.fetch_all(session).await).await?;

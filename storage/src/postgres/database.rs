@@ -23,6 +23,7 @@ pub struct Database {
     pub(super) options: PgConnectOptions,
 }
 
+/// Why a database cannot be used.
 #[derive(Debug, thiserror::Error)]
 pub enum DatabaseError {
     #[error("not a PostgreSQL URL such as postgresql://user@host/database: {0}")]

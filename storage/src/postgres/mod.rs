@@ -35,6 +35,7 @@ const RENEW: &str = include_str!("../../sql/renew.sql");
 type Found = (i64, i32, Json, Json);
 type Json = Option<String>;
 
+/// The store in one schema of a database. Any number of processes may share it.
 pub struct PostgresStore {
     pool: Pool,
     /// `None` is the server's own clock.

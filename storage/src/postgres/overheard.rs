@@ -18,6 +18,7 @@ pub type Fields<'a> = [Option<&'a [u8]>];
 /// The length of a one-dimensional array before its first element.
 const ARRAY_HEAD_BYTES: usize = 20;
 
+/// A statement of the store that changes a case or a lease.
 #[derive(Debug, PartialEq)]
 pub enum Overheard {
     Commit(Arc<Commit>),

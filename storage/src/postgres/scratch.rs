@@ -10,6 +10,7 @@ const DELETES_PER_TRUNCATE: u32 = 16;
 const TRUNCATE: &str = "truncate commits, memories, deployments, conversations, cases, present cascade; \
     insert into present (revision) values (0)";
 
+/// A store in a temporary schema.
 pub struct Scratch {
     pub store: PostgresStore,
     database: Database,
@@ -18,6 +19,7 @@ pub struct Scratch {
 }
 
 impl Scratch {
+    /// Without a `clock` it goes by the server's.
     pub async fn create(database: &Database, clock: Option<StoreClock>) -> Result<Self, DatabaseError> {
         // What is stored here is thrown away, so it need not wait for the disk.
         let database = Database { options: database.options.clone().options([("synchronous_commit", "off")]) };
@@ -32,6 +34,7 @@ impl Scratch {
         }
     }
 
+    /// Its name.
     pub fn schema(&self) -> &str {
         &self.schema
     }
@@ -48,6 +51,7 @@ impl Scratch {
         self.store.pool.with(async |session| session.execute(sql).await).await.map(drop)
     }
 
+    /// Drops the schema.
     pub async fn remove(self) -> Result<(), DatabaseError> {
         drop(self.store);
         drop_schema(&self.database, &self.schema).await

@@ -84,16 +84,19 @@ impl PrivateServer {
         Err(io::Error::other(fs::read_to_string(self.folder.join("log"))?.trim_end()))
     }
 
+    /// Whoever can open it is trusted.
     pub fn socket(&self) -> PathBuf {
         self.folder.join(format!(".s.PGSQL.{PORT}"))
     }
 
+    /// Its one database.
     pub fn database(&self) -> Database {
         let options = PgConnectOptions::new_without_pgpass().socket(&self.folder).port(PORT);
         let options = options.username("handsim").database("postgres").ssl_mode(PgSslMode::Disable);
         Database { options: options.disable_statement_logging() }
     }
 
+    /// Of that database.
     pub fn url(&self) -> String {
         self.database().options.to_url_lossy().into()
     }

@@ -64,6 +64,7 @@ impl PostgresStore {
         self.pool.with(async |session| notify.execute(session).await).await.map(drop)
     }
 
+    /// On a connection of its own.
     pub async fn listen(&self) -> Result<Notices, StoreError> {
         let pool = PgPoolOptions::new().max_connections(1).connect_lazy_with(self.pool.database.options.clone());
         let mut listener = PgListener::connect_with(&pool).await?;
