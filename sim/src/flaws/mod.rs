@@ -1,11 +1,15 @@
 //! Planted bugs, to measure what the simulator can catch. Each decorates a process's ports, so the runtime has
 //! no switch for it, and the observers sit beneath it, so it can forge nothing that an invariant sees.
 
+mod admissions;
 mod context;
+mod fallbacks;
 mod handoff;
 mod leases;
 mod outside;
+mod own_clock;
 mod recall;
+mod resumes;
 mod retries;
 mod rules;
 mod salvage;
@@ -18,7 +22,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use handsim_actors::Ports;
 use handsim_policy::{
     ActionId, Case, CaseId, Commit, CommitId, Context, EligibilityAnswer, Lease, Lookup, ModelInput, Publication,
-    RunId, Snapshot, WriteKey, suggest,
+    RunId, Snapshot, ToolName, WriteKey, suggest,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use strum::{Display, EnumIter, EnumMessage, EnumString, IntoEnumIterator, IntoStaticStr};
@@ -150,6 +154,22 @@ pub enum Flaw {
     FlushOnPanic,
     /// a process that recalls not having sent a write reports it as denied, although another owner sent it
     UnsentHereMeansUnsent,
+    /// while a message's commit is being sent again, whatever comes under its id is taken for the client's retry
+    PendingMeansRepeat,
+    /// the context that was put aside for a retry stands in whenever the store is silent, however much later
+    SpareContext,
+    /// a turn that the model was asked for again may have arguments that its tool does not declare
+    LenientRetry,
+    /// an owner that resumes a Run does not count its unknown writes towards `max_per_case`
+    UnknownWritesUncounted,
+    /// a process leaves to the others any Run whose lease it once let run out
+    LapsedRunShunned,
+    /// an admission that was refused twice is sent without its deployment and window, so that it cannot starve
+    ThirdAdmissionForced,
+    /// an owner that is fenced after a silence adopts the new epoch, if its own clock says that its lease has time left
+    LeaseByOwnClock,
+    /// a process verifies a Run at its first takeover, and keeps that verdict for later ones
+    VerdictCached,
 }
 
 /// One process's ports, with the flaw in front of them.
@@ -182,6 +202,18 @@ struct Memory {
     reclaimed: FxHashMap<RunId, Arc<Case>>,
     unflushed: Vec<Arc<Commit>>,
     unsent: FxHashSet<ActionId>,
+    /// How often the commit of each pending message has gone unanswered.
+    pending: FxHashMap<CaseId, u32>,
+    spares: FxHashMap<Lookup, Arc<Context>>,
+    retried_turns: FxHashSet<(RunId, usize)>,
+    /// The tool of each unknown write that an owner inherited.
+    uncounted: FxHashMap<Lease, Vec<ToolName>>,
+    in_hand: FxHashSet<Lease>,
+    shunned: FxHashSet<RunId>,
+    /// How often the admission in hand has been refused.
+    refusals: FxHashMap<CaseId, u32>,
+    lease_timers: FxHashMap<RunId, own_clock::Timer>,
+    verdicts: FxHashMap<RunId, bool>,
 }
 
 impl Flaw {

@@ -25,6 +25,7 @@ impl Rules for Flawed {
             {
                 Decision::Repeat
             }
+            Decision::Reject(Reason::IdReused) if self.is_pending(snapshot) => Decision::Repeat,
             decision => decision,
         }
     }
@@ -56,6 +57,7 @@ impl Rules for Flawed {
         };
         let is_new = !self.memory().resumed_at.contains_key(&lease);
         let resumed_at = *self.memory().resumed_at.entry(lease).or_insert(run.turns.len());
+        self.note_uncounted(run);
         let mut snapshot = self.misread(snapshot);
         match self.flaw {
             Flaw::BudgetResets => {
@@ -70,6 +72,13 @@ impl Rules for Flawed {
             _ => {}
         }
         let mut step = self.inner.rules.next(&snapshot, lease, work);
+        if let (Flaw::LenientRetry, Step::Commit(change)) = (self.flaw, &step) {
+            // A turn that is yet to be sealed shows only in the commit that seals it.
+            let mut after = run.clone();
+            after.turns.extend(sealed_by(change));
+            self.tolerate(&mut snapshot, &after);
+            step = self.inner.rules.next(&snapshot, lease, work);
+        }
         if let Step::Commit(change) = &mut step {
             let mut after = run.clone();
             after.turns.extend(sealed_by(change));
@@ -80,6 +89,8 @@ impl Rules for Flawed {
         }
         self.note_rest(lease.run, &snapshot, &step);
         self.keep_journal(lease.run, &snapshot, &step);
+        self.prepare_retry(&snapshot, &step);
+        self.note_lease(lease, &step);
         step
     }
 
@@ -88,6 +99,9 @@ impl Rules for Flawed {
     }
 
     fn verify(&self, case: &Case) -> bool {
+        if self.flaw == Flaw::VerdictCached {
+            return self.verify_once(case);
+        }
         self.flaw == Flaw::UnverifiedResume
             || self.passes_for_verified(case.latest().record.id)
             || self.inner.rules.verify(case)
@@ -100,6 +114,12 @@ impl Flawed {
         let mut snapshot = snapshot.clone();
         match self.flaw {
             Flaw::StaleConfirmation => self.rebind(&mut snapshot),
+            Flaw::UnknownWritesUncounted => self.refund_uncounted(&mut snapshot),
+            Flaw::LenientRetry => {
+                if let Some(case) = snapshot.case.clone() {
+                    self.tolerate(&mut snapshot, case.latest());
+                }
+            }
             Flaw::SkillKeepsTools => edit_manifest(&mut snapshot, |manifest| {
                 Arc::make_mut(manifest).skills.values_mut().for_each(|skill| skill.tools = None);
             }),

@@ -30,6 +30,9 @@ impl Store for Flawed {
     }
 
     fn look(&self, lookup: Arc<Lookup>) -> Stored<'_, Arc<Context>> {
+        if self.flaw == Flaw::SpareContext {
+            return self.look_or_spare(lookup).boxed();
+        }
         Box::pin(async move {
             let mut context = self.inner.store.look(lookup.clone()).await?;
             if self.flaw == Flaw::LossyHistory {
@@ -62,6 +65,9 @@ impl Store for Flawed {
             Flaw::SplitHandoffCommit => return self.split(commit).boxed(),
             Flaw::PublishAfterCancel | Flaw::LateAnswerRevives => return self.publish_regardless(commit).boxed(),
             Flaw::FlushOnPanic => return self.buffer(Arc::new(commit)).boxed(),
+            Flaw::PendingMeansRepeat => return self.note_pending(Arc::new(commit)).boxed(),
+            Flaw::ThirdAdmissionForced => return self.commit_or_force(commit).boxed(),
+            Flaw::LeaseByOwnClock => return self.commit_timed(Arc::new(commit)).boxed(),
             _ => {}
         }
         let is_hasty = commit.change.rows.iter().any(|row| match self.flaw {
@@ -87,11 +93,15 @@ impl Store for Flawed {
             (Flaw::OrphanHeartbeat, false) => self.keep_renewing(leases, period).boxed(),
             (Flaw::RequeueOnStop, true) => self.requeue(leases).boxed(),
             (Flaw::FlushOnPanic, _) => self.renew_buffered(leases, period).boxed(),
+            (Flaw::LeaseByOwnClock, _) => self.renew_timed(leases, period).boxed(),
             _ => self.inner.store.renew(leases, period),
         }
     }
 
     fn claimable(&self, limit: u32) -> Stored<'_, Vec<Claimable>> {
+        if self.flaw == Flaw::LapsedRunShunned {
+            return self.claimable_elsewhere(limit).boxed();
+        }
         self.inner.store.claimable(limit)
     }
 
