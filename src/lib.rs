@@ -23,7 +23,6 @@
 //! ```
 //!
 //! To run agents for real inside a service of your own, start an [`actors::Runtime`].
-#![warn(missing_docs)]
 
 pub use handsim_actors as actors;
 #[cfg(feature = "serve")]

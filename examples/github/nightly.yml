@@ -37,7 +37,7 @@ jobs:
       - run: handsim run . --seeds "$((NIGHT * 1000000))..$(((NIGHT + 1) * 1000000))" --shard "$SHARD"
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v4
-        with: { name: "shard-${{ matrix.shard }}", path: handsim-out/shard.json }
+        with: { name: "shard-${{ matrix.shard }}", path: handsim-out }
 
   merge:
     needs: shard

@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use jsonschema::Validator;
+use jsonschema::{Draft, Validator};
 use regex_syntax::hir::{Class, Hir, HirKind, Look};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
@@ -37,6 +37,21 @@ impl Schema {
     /// Whether a model could write words here: anything but an enum, date, number, boolean or short patterned code.
     pub fn is_free_text(&self) -> bool {
         *self.0.free_text.get_or_init(|| !is_closed(self.source()))
+    }
+
+    /// A key at any depth that JSON Schema would pass over. A misspelt limit would be no limit.
+    pub(crate) fn unknown_keyword(&self) -> Option<&str> {
+        const ANNOTATIONS: [&str; 8] =
+            ["$comment", "default", "deprecated", "description", "examples", "readOnly", "title", "writeOnly"];
+        let (draft, mut ahead) = (Draft::default().detect(self.source()), vec![self.source()]);
+        let is_known = |key: &str| draft.is_known_keyword(key) || ANNOTATIONS.contains(&key) || key.starts_with("x-");
+        while let Some(schema) = ahead.pop() {
+            if let Some(key) = schema.as_object().and_then(|keys| keys.keys().find(|key| !is_known(key))) {
+                return Some(key);
+            }
+            ahead.extend(draft.subresources_of(schema));
+        }
+        None
     }
 
     pub(crate) fn compile(&self) -> Result<&Validator, &String> {

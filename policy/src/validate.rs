@@ -75,7 +75,9 @@ impl KeyPath<'_> {
 /// "; did you mean `x`?", or nothing when no known name is near.
 pub fn suggest<N: Deref<Target = str>>(name: &str, known: impl IntoIterator<Item = N>) -> String {
     let name = name.to_lowercase();
-    let scored = known.into_iter().map(|known| (strsim::jaro(&name, &known.to_lowercase()), known));
+    // Jaro misses two letters that are swapped in a short word.
+    let score = |known: &str| if name.len() > 2 && strsim::osa_distance(&name, known) == 1 { 0.99 } else { strsim::jaro(&name, known) };
+    let scored = known.into_iter().map(|known| (score(&known.to_lowercase()), known));
     let nearest = scored.filter(|(score, _)| *score > 0.75).max_by(|a, b| a.0.total_cmp(&b.0));
     nearest.map(|(_, near)| format!("; did you mean `{}`?", &*near)).unwrap_or_default()
 }
@@ -155,12 +157,20 @@ fn validate_source(config: &Config, name: &str, source: &config::Source, at: Key
     Ok(())
 }
 
+/// Only for suggestions.
+const USUAL_KEYWORDS: &str = "type enum const pattern format minimum maximum minLength maxLength minItems maxItems items \
+    properties required description";
+
 fn validate_tool(source: &config::Source, tool: &config::Tool, at: KeyPath) -> Result<(), Invalid> {
     at.key(&"timeout").require(tool.timeout > Period::ZERO, "a timeout is longer than zero")?;
     let arguments = at.key(&"arguments");
     for (name, schema) in &tool.arguments {
         let at = arguments.key(name);
         schema.compile().map_err(|error| at.invalid(format!("not a JSON Schema: {error}")))?;
+        if let Some(keyword) = schema.unknown_keyword() {
+            let near = suggest(keyword, USUAL_KEYWORDS.split(' '));
+            return Err(at.invalid(format!("unknown JSON Schema keyword `{keyword}`{near}")));
+        }
         let rule = format_args!(
             "this argument can carry free text. Make it an enum, a date, a number, a boolean or a code (a `^...$` \
              pattern of ASCII without spaces, at most {CODE_LIMIT_BYTES} long), or set `takes_text = true` on the source"

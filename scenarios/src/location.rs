@@ -17,8 +17,8 @@ static SUITE: Dir = include_dir!("$CARGO_MANIFEST_DIR/suite");
 
 const FILE_LIMIT_BYTES: u64 = 16 << 20;
 /// A folder of scenarios may well be a project's own, with these in it.
-const OTHER_TOOLS: [&str; 6] =
-    ["Cargo.toml", "clippy.toml", "deny.toml", "pyproject.toml", "rust-toolchain.toml", "rustfmt.toml"];
+const OTHER_TOOLS: [&str; 7] =
+    ["Cargo.toml", "clippy.toml", "deny.toml", "pyproject.toml", "ruff.toml", "rust-toolchain.toml", "rustfmt.toml"];
 const BUILT_IN: &str = "builtin:";
 
 /// Where a scenario is read from.
@@ -57,7 +57,9 @@ impl Location {
             }
             (Err(_), Some(built_in)) => Ok(vec![built_in.clone()]),
             (Err(error), None) if error.kind() == io::ErrorKind::NotFound => {
-                let near = suggest(&argument.to_string_lossy(), built_ins.iter().map(Self::name));
+                let file = Some(argument.with_added_extension("toml")).filter(|file| file.is_file());
+                let known = built_ins.iter().map(Self::name).chain(file.map(|file| file.display().to_string()));
+                let near = suggest(&argument.to_string_lossy(), known);
                 Err(failed(&format_args!("no such file, folder or built-in scenario{near}")))
             }
             (Err(error), None) => Err(failed(&error)),
@@ -126,7 +128,10 @@ impl Location {
         if bytes.len() as u64 > FILE_LIMIT_BYTES {
             return Err(io::Error::other(format!("it is larger than the limit of {} MiB", FILE_LIMIT_BYTES >> 20)));
         }
-        String::from_utf8(bytes).map_err(|error| io::Error::other(format!("TOML must be saved as UTF-8: {error}")))
+        String::from_utf8(bytes).map_err(|error| {
+            let line = error.as_bytes()[..error.utf8_error().valid_up_to()].split(|byte| *byte == b'\n').count();
+            io::Error::other(format!("TOML must be saved as UTF-8, and line {line} is not"))
+        })
     }
 }
 

@@ -90,13 +90,20 @@ impl Scenario {
         });
         let stories: Vec<_> = stories.collect();
         file.insert("stories".into(), stories.into());
-        let original = self.deployment_file.as_seen_from(folder);
-        let mut replay = Replay { deployment: original.as_ref().ok().cloned(), ..replay.clone() };
+        let original = self.deployment_file.as_seen_from(folder)?;
+        let mut replay = Replay { deployment: Some(original.clone()), ..replay.clone() };
         if form == Form::Regression {
-            let lost =
-                |error| io::Error::other(format!("cannot find its deployment, {}: {error}", self.deployment_file));
+            // One that extended a failure file's own copy would never see the deployment mended.
+            let is_a_copy = self.replay.is_some() && self.deployment_file == self.location;
+            let found = if is_a_copy { Err(io::Error::other("that is only a copy")) } else { self.deployment_file.read() };
+            found.map_err(|error| {
+                let (original, own) = (&self.deployment_file, &self.location);
+                io::Error::other(format!(
+                    "cannot find its deployment, {original}: {error}. Name it as `deployment` under [replay] in {own}"
+                ))
+            })?;
             file.retain(|key, _| !DEPLOYMENT_KEYS.contains(&key));
-            file.insert("extends".into(), original.map_err(lost)?.into());
+            file.insert("extends".into(), original.into());
             replay.deployment = None;
         }
         Ok(lay_out(&file, &replay).map_err(io::Error::other)?.to_string())
@@ -151,7 +158,8 @@ impl Location {
     /// What a file in `folder` writes after `extends` to name this one.
     fn as_seen_from(&self, folder: &Path) -> io::Result<String> {
         let Self::File(path) = self else { return Ok(self.to_string()) };
-        let path = fs::canonicalize(path)?;
+        // `merge` may run where the file is not.
+        let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
         let relative: PathBuf = pathdiff::diff_paths(&path, fs::canonicalize(folder)?).unwrap_or(path);
         Ok(relative.display().to_string())
     }

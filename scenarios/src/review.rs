@@ -77,6 +77,9 @@ impl<'a> Review<'a> {
                 let denied =
                     format!("{name} has {tool}, but the `readers` of {source} leave it out, so every call is denied");
                 warnings.push(at.key(&key).key(&index).invalid(denied));
+            } else if self.deployment.config().tool(&tool).is_some_and(|(_, it)| it.max_per_case == Some(0)) {
+                let denied = format!("{tool} has `max_per_case = 0`, so every call is denied");
+                warnings.push(at.key(&key).key(&index).invalid(denied));
             }
         }
         let own: BTreeSet<_> = agent.tool_names().collect();

@@ -3,7 +3,7 @@
 use std::{path::PathBuf, time::Instant};
 
 use clap::{Args, value_parser};
-use handsim::sim::{Report, Search, Shard, ShardResult, SimError, Strategy, tell::plural};
+use handsim::sim::{Report, Search, Shard, ShardResult, Strategy, tell::plural};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{
@@ -30,6 +30,8 @@ pub struct SearchOptions {
 
 impl SearchOptions {
     pub fn execute(self, strategy: Strategy) -> Result<Exit, Error> {
+        // Whatever becomes of this search, `merge` must not take an earlier one's result for it.
+        ShardResult::remove(self.options.output.out())?;
         let scenarios = options::load(&self.scenarios)?;
         let only_scripts = matches!(&strategy, Strategy::Seeds { seeds, .. } if seeds.is_empty());
         if let Some(bare) =
@@ -57,10 +59,9 @@ impl SearchOptions {
         bar.set_message("shrinking failures");
         let report = totals.and_then(|totals| {
             // Before shrinking, so that a job which is killed during it has still done its part.
-            search
-                .shard
-                .iter()
-                .try_for_each(|_| Ok::<_, SimError>(ShardResult::new(&search, &totals, wall)?.write(out)?))?;
+            if search.shard.is_some() {
+                ShardResult::new(&search, &totals, wall)?.write(out)?;
+            }
             Report::new(&search.scenarios, totals, &search.stores, wall, out)
         });
         bar.finish_and_clear();

@@ -220,7 +220,7 @@ fn code_that_is_not_deterministic_is_named() {
     // Each has sound code of the other kinds beside it.
     let sound = || {
         let test = folder.test(RESERVE).supplier("ledger", || SOUND).store(MyStore::connect).flaw("idle", |_| {});
-        test.invariant(|| Watching("content", &[Kind::ToolSent], |_| {}))
+        test.invariant(|| Watching("content", &[Kind::ToolSent], |it| it.count(it.ledger.case_order[0])))
     };
     let named = |test, name| only_failure(test, "deterministic", &format!("Your {name} is not deterministic"));
     sound().assert_holds();
@@ -288,5 +288,23 @@ fn what_could_never_be_called_is_refused() {
     ] {
         let error = test.run().err().unwrap().to_string();
         assert!(error.contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn a_test_that_proves_nothing_does_not_pass() {
+    let folder = Folder::new();
+    let stale = "replay.faults = [{ story = 's', step = 1, fault = 'lost-ack', at = 'store.cancel' }]\n";
+    let stale = Scenario::parse("old", &(stale.to_owned() + &story(RESERVE))).unwrap();
+    for (test, cause) in [
+        (folder.test(RESERVE).supplier("mail", || SOUND), "no story called your supplier `mail`"),
+        (folder.test(RESERVE).invariant(|| Watching("idle", &[Kind::Step], |_| {})), "`idle` judged no case"),
+        (Test::load("generated-stories").seeds(0..0), "nothing was played"),
+        (Test::new([stale]), "old is stale"),
+    ] {
+        let test = std::panic::AssertUnwindSafe(test.out(folder.path("out")));
+        let panic = std::panic::catch_unwind(|| drop({ test }.0.assert_holds())).unwrap_err();
+        let said = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied()).unwrap();
+        assert!(said.contains(cause), "{said}");
     }
 }

@@ -91,6 +91,8 @@ fn missing_repeated_and_mismatched_shards_are_refused() {
         folder.handsim(&format!("merge a/1 a/2 {last}")).with_status(2).saying(cause);
     }
     assert!(!folder.path("handsim-out").exists());
+    folder.handsim("run gone.toml --shard 3/3 --out a/3").with_status(2);
+    folder.handsim("merge a/1 a/2 a/3").with_status(2).saying("cannot read a/3/shard.json");
 
     // Only what a file says counts, and not how it was saved.
     folder.write("mine.toml", format!("# A comment.\n{}", story("say = 'Hello.'")).replace('\n', "\r\n"));
@@ -99,4 +101,27 @@ fn missing_repeated_and_mismatched_shards_are_refused() {
     for bad in ["--shard 0/4", "--shard 5/4", "--shard 2", "--shard 1/2 --for 1s"] {
         folder.handsim(&format!("run {bad}")).with_status(2).saying("--shard");
     }
+}
+
+#[test]
+fn a_shard_that_a_hang_cut_short_is_merged_with_its_failure() {
+    let folder = Folder::new();
+    let shards = folder.shards("shards", "run fund-handoff --seeds 4 --flaw full-transcript", 2);
+    let hung = folder.read("shards/2/shard.json").replace("\"hung\":false", "\"hung\":true");
+    folder.write("shards/2/shard.json", hung.replace("\"complete\":true", "\"complete\":false"));
+    assert_eq!(folder.json(&format!("merge {shards}"), 1)["complete"], false);
+}
+
+#[test]
+fn a_failure_that_was_merged_away_from_its_scenario_is_saved_against_the_real_one() {
+    let folder = Folder::new();
+    folder.handsim("init").with_status(0);
+    folder.edit("deployment.toml", "effect = \"once\"", "effect = \"idempotent\"");
+    let (shards, deployment) = (folder.shards("shards", "run scenario.toml --seeds 0", 1), folder.read("deployment.toml"));
+    fs::remove_file(folder.path("deployment.toml")).unwrap();
+    let file = folder.json(&format!("merge {shards}"), 1)["failures"][0]["file"].take();
+    let save = format!("replay {file} --save saved.toml");
+    folder.handsim(&save).with_status(3).saying("`deployment` under [replay]");
+    folder.write("deployment.toml", deployment).handsim(&save).with_status(1);
+    assert!(folder.read("saved.toml").contains("extends = \"deployment.toml\""));
 }

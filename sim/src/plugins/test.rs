@@ -1,10 +1,10 @@
 //! The way in from a `#[test]`: scenarios, the user's own code, and a report.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     ops::Range,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, atomic::{AtomicBool, Ordering}},
     thread,
     time::Instant,
 };
@@ -14,9 +14,9 @@ use handsim_policy::suggest;
 use handsim_scenarios::{LoadError, Location, Scenario};
 use handsim_storage::{Store, StoreClock};
 
-use super::{Plugins, Supplier, invariant::Guarded};
+use super::{Call, Plugins, Stop, Supplier, invariant::Guarded};
 use crate::{
-    Plan, Report, Search, SimError, Strategy,
+    Plan, Report, Search, SimError, Strategy, Verdict,
     invariants::{self, Invariant},
 };
 
@@ -33,7 +33,22 @@ pub struct Test {
     scenarios: Result<Vec<Scenario>, LoadError>,
     strategy: Strategy,
     plugins: Plugins,
+    /// Whether any run has called each of the user's suppliers.
+    called: BTreeMap<String, Arc<AtomicBool>>,
     out: PathBuf,
+}
+
+struct Noted<S>(S, Arc<AtomicBool>);
+
+impl<S: Supplier> Supplier for Noted<S> {
+    fn call(&mut self, call: &mut Call) -> Result<String, Stop> {
+        self.1.store(true, Ordering::Relaxed);
+        self.0.call(call)
+    }
+
+    fn restart(&mut self) {
+        self.0.restart();
+    }
 }
 
 /// Why a [`Test`] has no report. A failure that it found is no error.
@@ -63,7 +78,7 @@ impl Test {
         // The test harness names each thread after its test, and tests that run at once must not share a folder.
         let out = Path::new("handsim-out").join(thread::current().name().unwrap_or_default().replace("::", "-"));
         let strategy = Strategy::Seeds { seeds: 0..Strategy::DEFAULT_SEEDS, budget: None };
-        Self { scenarios: Ok(scenarios.into_iter().collect()), strategy, plugins: Plugins::default(), out }
+        Self { scenarios: Ok(scenarios.into_iter().collect()), strategy, plugins: Plugins::default(), called: BTreeMap::new(), out }
     }
 
     /// Plays the scripts and then these seeds. The default is `0..1000`.
@@ -88,7 +103,8 @@ impl Test {
         source: &str,
         new: impl Fn() -> S + Send + Sync + 'static,
     ) -> Self {
-        self.plugins.edit().suppliers.insert(source.into(), Arc::new(move || Box::new(new())));
+        let called = self.called.entry(source.into()).or_default().clone();
+        self.plugins.edit().suppliers.insert(source.into(), Arc::new(move || Box::new(Noted(new(), called.clone()))));
         self
     }
 
@@ -121,7 +137,7 @@ impl Test {
 
     /// Searches, shrinks what fails, and writes the failure files and reports.
     pub fn run(self) -> Result<Report, TestError> {
-        let Self { scenarios, strategy, plugins, out } = self;
+        let Self { scenarios, strategy, plugins, out, .. } = self;
         let search = Search { plugins, ..Search::new(scenarios?, strategy) };
         fit(&search).map_err(TestError::Misfit)?;
         let play = || -> Result<Report, SimError> {
@@ -140,16 +156,27 @@ impl Test {
     ///
     /// # Panics
     ///
-    /// With every failure told as `handsim run` tells it, or with the error.
+    /// With every failure told as `handsim run` tells it, or with the error. Also when it has proved nothing: no run was
+    /// played, a failure file is stale, your supplier was never called, or your invariant judged no case.
     #[track_caller]
     pub fn assert_holds(self) -> Report {
-        let page = self.out.join("report.html");
+        let (page, plugins, called) = (self.out.join("report.html"), self.plugins.clone(), self.called.clone());
         let report = match self.run() {
             Ok(report) => report,
             Err(error) => panic!("{error}"),
         };
         let failures: String = report.failures.iter().map(|failure| format!("\n{failure}")).collect();
         assert!(report.ok, "{failures}\nThe timeline is in {}", page.display());
+        assert!(report.runs + report.scripts > 0, "nothing was played: there is no story, and no seed");
+        for scenario in &report.scenarios {
+            assert!(scenario.verdict != Verdict::Stale, "{} {scenario}", scenario.name);
+        }
+        for (source, called) in called {
+            assert!(called.load(Ordering::Relaxed), "no story called your supplier `{source}`");
+        }
+        for (name, _) in plugins.invariants().map(|invariant| invariant.about()) {
+            assert!(report.invariants.contains_key(name), "`{name}` judged no case: it never came to `require` or `count`");
+        }
         report
     }
 }

@@ -12,7 +12,7 @@ use handsim_scenarios::{Packed, Scenario};
 
 use super::{
     Search, Shard, ShardResult, Totals,
-    shard::{FILE, build},
+    shard::{BUILD, FILE, build},
 };
 
 /// How many missing shards are named.
@@ -59,13 +59,13 @@ impl Whole {
         let ShardResult { terms, strategy, store, mut wall, mut totals, mut findings, scenarios } =
             shards.next().expect("no shard is missing");
         for shard in shards {
-            totals.seeds.end = shard.totals.seeds.end;
+            (totals.seeds.end, totals.complete) = (shard.totals.seeds.end, totals.complete && shard.totals.complete);
             (totals, wall) = (totals.merge(shard.totals), wall.max(shard.wall));
             findings.extend(shard.findings);
         }
         // Failures are played again to be shrunk.
         let this = build().map_err(|error| error.to_string())?;
-        if !terms.values().any(|term| *term == this) {
+        if terms.get(BUILD) != Some(&this) {
             return Err(format!("the shards were played by another build of handsim than this one, {this}"));
         }
         let scenarios: Result<Vec<_>, _> = scenarios.into_iter().map(Packed::unpack).collect();
@@ -87,7 +87,8 @@ fn read(folder: &Path) -> Result<(Shard, ShardResult), String> {
     let result: ShardResult = serde_json::from_str(text.leak())
         .map_err(|error| format!("{} is damaged, or from another version of handsim: {error}", path.display()))?;
     match result.totals.shard {
-        Some(shard) if result.totals.complete => Ok((shard, result)),
+        // A run that hangs ends its search, and would do so again.
+        Some(shard) if result.totals.complete || result.findings.iter().any(|it| it.hung) => Ok((shard, result)),
         Some(shard) => {
             Err(format!("shard {shard} in {name} was cut short, so play it again. Its own report has what it found"))
         }

@@ -10,6 +10,7 @@ use crate::{Bench, Plan, SimError, Stores, hash::digest};
 
 /// What a shard's file is called in its `--out` folder.
 pub(super) const FILE: &str = "shard.json";
+pub(super) const BUILD: &str = "the build of handsim";
 const SHARD_LIMIT: u32 = 100_000;
 
 /// The K-th of N parts, counted from 1 and written `K/N`.
@@ -60,7 +61,7 @@ impl ShardResult {
             Strategy::Sweep { pairs } => format!("sweep --depth {}", 1 + u8::from(*pairs)),
         };
         let terms = [
-            ("the build of handsim", build()?),
+            (BUILD, build()?),
             ("the command", covers),
             ("the number of shards", search.shard.unwrap_or(Shard::WHOLE).of.to_string()),
             ("the list of scenarios", names.join(", ")),
@@ -73,6 +74,13 @@ impl ShardResult {
         scenarios.retain(|_| search.shard.is_none_or(|shard| shard.number == 1));
         let (strategy, findings) = (search.strategy.clone(), totals.findings.values().cloned().collect());
         Ok(Self { terms, strategy, store: search.stores.name(), wall, totals: totals.clone(), findings, scenarios })
+    }
+
+    /// Removes the `shard.json` of this folder, if it has one.
+    pub fn remove(out: &Path) -> io::Result<()> {
+        let path = out.join(FILE);
+        let removed = if path.exists() { fs::remove_file(&path) } else { Ok(()) };
+        removed.map_err(|error| io::Error::other(format!("cannot remove {}: {error}", path.display())))
     }
 
     /// Writes `shard.json` into this folder.

@@ -22,7 +22,7 @@ pub struct Explained<'a> {
     hands_to: Vec<String>,
 }
 
-/// Only what can really happen is told: dead edges and denied tools are left to the warnings.
+/// Dead edges and denied tools are left to the warnings.
 pub fn explain<'a>(deployment: &'a Deployment, review: &Review<'a>) -> BTreeMap<&'a AgentName, Explained<'a>> {
     let config = deployment.config();
     let manifests = config.agents.keys().filter_map(|name| Some((name, deployment.manifest(name)?)));
@@ -50,10 +50,12 @@ impl<'a> Explained<'a> {
         let name = &manifest.agent;
         let allowed = manifest.tools.iter().filter(|(_, tool)| deployment.is_reader(name, &tool.source));
         let experts = manifest.experts.keys().map(|expert| format!("the expert {expert}"));
+        let skills = manifest.skills.keys().map(|skill| format!("the skill {skill}"));
+        let writes = manifest.memory.write.iter().map(|kind| format!("Memory, to propose a record of the kind {kind}"));
         Self {
             manifest,
             reached: deployment.is_entry(name).then(|| "by any user, directly".into()).into_iter().collect(),
-            calls: allowed.map(|(name, tool)| call(name, tool)).chain(experts).collect(),
+            calls: allowed.map(|(name, tool)| call(name, tool)).chain(experts).chain(skills).chain(writes).collect(),
             sees: manifest.memory.read.iter().map(|kind| format!("Memory of the kind {kind}")).collect(),
             hands_to: Vec::new(),
         }
@@ -75,7 +77,7 @@ impl fmt::Display for Explained<'_> {
         let rows = [
             ("is reached", &self.reached, "by nobody"),
             ("calls", &self.calls, "nothing"),
-            ("sees", &self.sees, "only its own Conversation"),
+            ("may see", &self.sees, "only its own Conversation"),
             ("hands off to", &self.hands_to, "nobody"),
         ];
         rows.into_iter().try_for_each(|(label, phrases, none)| {

@@ -46,9 +46,12 @@ impl Init {
             File::create_new(path)
                 .and_then(|mut it| it.write_all(text.as_bytes()))
                 .map_err(|error| failed(path, error))?;
-            super::print(&format!("wrote {}\n", path.display()))?;
         }
-        super::print("\nIn that folder, `handsim check .` explains them and `handsim run .` tries to break them.\n")?;
+        let wrote: String = files.iter().map(|(path, _)| format!("wrote {}\n", path.display())).collect();
+        super::print(&format!(
+            "{wrote}\nIn that folder, `handsim check .` explains them and `handsim run .` tries to break them.\n\
+             GitHub reads the workflow only if that folder is the top of a repository.\n"
+        ))?;
         Ok(Exit::Held)
     }
 }
