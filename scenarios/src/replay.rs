@@ -9,7 +9,7 @@ use handsim_policy::Text;
 use serde::{Deserialize, Serialize};
 use toml_edit::{DocumentMut, Item, Table, ser::to_document};
 
-use crate::{DEPLOYMENT_KEYS, Injection, Location, Scenario};
+use crate::{Chaos, DEPLOYMENT_KEYS, Injection, Location, Scenario};
 
 /// The version of the format of failure files.
 pub const REPLAY_VERSION: u32 = 1;
@@ -60,8 +60,11 @@ impl Scenario {
                 (_, added) => drop(file.insert(key, added)),
             }
         }
-        if let Some(toml::Value::Table(chaos)) = file.get_mut("chaos") {
-            chaos.retain(|key, _| key == "processes");
+        // Shrinking may have left fewer processes than were written.
+        let is_written = file.remove("chaos").is_some_and(|chaos| chaos.get("processes").is_some());
+        if is_written || self.chaos.processes != Chaos::default().processes {
+            let processes = toml::Value::try_from(self.chaos.processes).map_err(io::Error::other)?;
+            file.insert("chaos".into(), toml::Table::from_iter([("processes".into(), processes)]).into());
         }
         let stories = self.stories.iter().map(|story| {
             let mut table = file["stories"][story.origin].clone();

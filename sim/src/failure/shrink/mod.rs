@@ -2,12 +2,14 @@
 //! The budget counts events and not seconds, so the result is the same on every machine.
 
 mod moves;
+mod wander;
 
 use std::{collections::BTreeSet, ops::Range};
 
 use handsim_scenarios::{Injection, Say, Scenario, Story, Verb};
 use rustc_hash::FxHashSet;
 
+use self::wander::Timing;
 use crate::{Bench, Plan, Played, SimError, event::Event};
 
 /// However long the failing run is, the budget is enough to play it this often.
@@ -28,6 +30,7 @@ pub struct Shrinker<'a> {
 }
 
 type Improved = Result<bool, SimError>;
+type Way<S> = fn(&mut S) -> Improved;
 
 impl<'a> Shrinker<'a> {
     /// `None` if the run does not fail this invariant in the first place.
@@ -58,18 +61,37 @@ impl<'a> Shrinker<'a> {
         self.keep_only_the_culprit()?;
         while self.drop_some()? {}
         if self.faults().len() > TANGLE {
-            // With a budget of its own, since it may well find nothing.
-            let left = std::mem::replace(&mut self.budget, whole);
-            self.start_afresh()?;
-            self.budget = left;
+            self.untangle(whole)?;
         }
-        while self.drop_some()? || self.merge_faults()? {}
+        while self.merge_faults()? {
+            while self.drop_some()? {}
+        }
         while self.harden()? {
             while self.drop_some()? {}
         }
         if self.faults().len() <= FEW_FAULTS {
             self.budget = u64::MAX;
             while self.drop_faults()? {}
+        }
+        Ok(())
+    }
+
+    /// Each way has a share of a budget of its own, since it may well find nothing.
+    fn untangle(&mut self, budget: u64) -> Result<(), SimError> {
+        let ways: [(Way<Self>, u64); 4] = [
+            (Self::start_afresh, budget / 4),
+            (Self::use_one_process, budget / 16),
+            (|it| it.wander(Timing::Own), budget / 4),
+            (|it| it.wander(Timing::Any), budget / 2),
+        ];
+        for (way, share) in ways {
+            if self.faults().len() <= TANGLE {
+                break;
+            }
+            let left = std::mem::replace(&mut self.budget, share);
+            let improved = way(self)?;
+            self.budget = left;
+            while improved && self.drop_some()? {}
         }
         Ok(())
     }
@@ -122,13 +144,8 @@ impl<'a> Shrinker<'a> {
                 if it.attempt(None, faults.clone())? {
                     return Ok(true);
                 }
-                // A fault that caused a retry may have pushed up the `nth` of others in its step.
-                let before = faults.clone();
-                for later in &mut faults {
-                    let pushed = |earlier: &Injection| (&earlier.story, earlier.step) == (&later.story, later.step);
-                    later.nth -= u32::from(later.nth > 1 && removed.iter().any(pushed));
-                }
-                Ok(faults != before && it.attempt(None, faults)?)
+                let renumbered = renumbered(&faults, &removed);
+                Ok(renumbered != faults && it.attempt(None, renumbered)?)
             },
         )
     }
@@ -177,7 +194,10 @@ impl<'a> Shrinker<'a> {
         if stories.as_ref().is_some_and(|stories| stories.is_empty() || !stories.iter().all(is_whole)) {
             return Ok(false);
         }
-        let scenario = stories.map(|stories| self.scenario.with_stories(stories));
+        self.attempt_in(stories.map(|stories| self.scenario.with_stories(stories)), faults)
+    }
+
+    fn attempt_in(&mut self, scenario: Option<Scenario>, faults: Vec<Injection>) -> Improved {
         let Some(played) =
             self.play(scenario.as_ref(), self.plan.seed, &faults)?.filter(|it| fails(it, self.invariant))
         else {
@@ -214,6 +234,15 @@ impl<'a> Shrinker<'a> {
 
 fn fails(played: &Played, invariant: &str) -> bool {
     played.violation.as_ref().is_some_and(|violation| violation.invariant == invariant)
+}
+
+/// A fault that caused a retry may have pushed up the `nth` of others in its step.
+fn renumbered(faults: &[Injection], removed: &[Injection]) -> Vec<Injection> {
+    let lowered = faults.iter().map(|later| {
+        let pushed = |earlier: &Injection| (&earlier.story, earlier.step) == (&later.story, later.step);
+        Injection { nth: later.nth - u32::from(later.nth > 1 && removed.iter().any(pushed)), ..later.clone() }
+    });
+    lowered.collect()
 }
 
 /// Whether the story would still load: it has steps, and the messages that they name.

@@ -1,10 +1,10 @@
 //! Shrinking by other faults than those that were found: fewer, or less bound to their timing.
 
 use handsim_policy::Period;
-use handsim_scenarios::{Fault, Injection, Point, Site};
+use handsim_scenarios::{Fault, Injection, Point, Scenario, Site};
 
 use super::{Improved, Shrinker, fails};
-use crate::{SimError, sweep, weather};
+use crate::{Reached, SimError, sweep, weather};
 
 /// A failure that also happens under this many other timings will outlive a change to the runtime.
 const OTHER_TIMINGS: u64 = 8;
@@ -16,22 +16,55 @@ impl Shrinker<'_> {
         let mut kinds: Vec<_> = faults.iter().map(|it| it.fault).collect();
         // These two stand in for most ways of being late or gone.
         kinds.extend([Fault::PauseBefore, Fault::CrashAfter]);
-        let reached = self.play(None, self.plan.seed, &[])?.map(|played| played.reached).unwrap_or_default();
-        let commits = reached.iter().filter(|at| matches!(at.point, Point::Fixed(site) if site >= Site::StoreClaim));
-        let firsts = commits.rev().map(|at| at.pin(Fault::PauseBefore)).chain(faults.iter().rev().cloned());
-        for kept in [Vec::new()].into_iter().chain(firsts.map(|it| vec![it])) {
-            let Some(played) = self.play(None, self.plan.seed, &kept)?.filter(|it| it.unfired.is_empty()) else {
-                continue;
-            };
-            let others = played.reached.iter().flat_map(|at| sweep::faults_at(&self.scenario, at));
-            let others = others.filter(|(it, paired)| *paired && kinds.contains(&it.fault)).map(|(it, _)| it);
-            for other in faults.iter().cloned().chain(others).collect::<Vec<_>>() {
-                if self.attempt(None, [&kept[..], &[other]].concat())? {
-                    return Ok(true);
-                }
+        let Some(calm) = self.play(None, self.plan.seed, &[])? else { return Ok(false) };
+        if self.add_one(&[], &calm.reached, &kinds)? {
+            return Ok(true);
+        }
+        let is_commit = |at: &&Reached| matches!(at.point, Point::Fixed(site) if site >= Site::StoreClaim);
+        let pauses = calm.reached.iter().filter(is_commit).rev().map(|at| at.pin(Fault::PauseBefore));
+        for first in pauses.chain(faults.into_iter().rev()) {
+            let kept = [first];
+            if let Some(played) = self.play(None, self.plan.seed, &kept)?.filter(|it| it.unfired.is_empty())
+                && self.add_one(&kept, &played.reached, &kinds)?
+            {
+                return Ok(true);
             }
         }
         Ok(false)
+    }
+
+    /// Tries `kept` with each fault that was found, and with each of these kinds at each point that it reaches.
+    fn add_one(&mut self, kept: &[Injection], reached: &[Reached], kinds: &[Fault]) -> Improved {
+        let others = reached.iter().flat_map(|at| sweep::faults_at(&self.scenario, at));
+        let others = others.filter(|(it, paired)| *paired && kinds.contains(&it.fault)).map(|(it, _)| it);
+        for other in self.faults().into_iter().chain(others).collect::<Vec<_>>() {
+            if self.attempt(None, [kept, &[other]].concat())? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Some faults only keep the other processes out of the way. Without those processes, one or two can go.
+    pub(super) fn use_one_process(&mut self) -> Improved {
+        if self.scenario.chaos.processes == 1 {
+            return Ok(false);
+        }
+        let (alone, faults) = (self.with_one_process(), self.faults());
+        let selections = (0..faults.len()).flat_map(|last| (0..=last).map(move |first| [first, last]));
+        for gone in selections {
+            let rest = (0..faults.len()).filter(|it| !gone.contains(it)).map(|it| faults[it].clone());
+            if self.attempt_in(Some(alone.clone()), rest.collect())? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    pub(super) fn with_one_process(&self) -> Scenario {
+        let mut alone = self.scenario.clone();
+        alone.chaos.processes = 1;
+        alone
     }
 
     /// Several faults are often there only to steer the run to where one of them would do alone.
