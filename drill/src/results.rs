@@ -112,7 +112,11 @@ pub fn report(
         format!("The workers' output is in {}.", stage.launcher.logs.display()),
     ];
     let Tally { cases, kills, pauses, cut_commits, database_crashes, .. } = tally;
-    let notes = standing.notes.into_iter().chain(notes).collect();
+    let remarks = [
+        (tally.exits > 0).then(|| format!("A worker exited by itself {}.", plural(tally.exits, "time"))),
+        (drill.workers == 1).then(|| "With one worker, no answer reached two processes.".into()),
+    ];
+    let notes = standing.notes.into_iter().chain(remarks.into_iter().flatten()).chain(notes).collect();
     let drilled = Drilled {
         workers: drill.workers,
         cases,
@@ -140,7 +144,8 @@ pub fn report(
         scripts: tally.calm_tellings,
         events: tally.events,
         digest: standing.digest,
-        outcomes: tally.outcomes,
+        // A case is counted when it is read back.
+        outcomes: if complete { tally.outcomes } else { Default::default() },
         faults: tally.faults,
         invariants: tally.judged,
         recovery: tally.recovery,

@@ -56,7 +56,7 @@ impl Schedule {
                 let (pins, others): (Vec<_>, Vec<_>) =
                     own.partition(|it| plan::faults_at(scenario, &it.at).concat().contains(&it.fault));
                 lock(&self.standing).unfired.extend(others);
-                self.tell_alone(story, pins).await;
+                self.tell_alone(story, pins, replay.faults.is_empty()).await;
             }
         } else {
             let trials = self.rehearse().await?;
@@ -69,6 +69,9 @@ impl Schedule {
             }
         }
         self.retire_all().await;
+        if scenario.replay.is_none() && self.stage.book().tally.faults.is_empty() && !self.has_failed() {
+            return Err("no fault fired, so nothing was shown. Allow more in [chaos], leave out --short, or give --for more time".into());
+        }
         Ok(())
     }
 
@@ -76,18 +79,24 @@ impl Schedule {
     async fn rehearse(&self) -> Result<Vec<Trial>, String> {
         let (stage, mut trials) = (&self.stage, Vec::new());
         for story in &stage.scenario.stories {
-            let number = self.tell_alone(story, Vec::new()).await;
+            let number = self.tell_alone(story, Vec::new(), true).await;
             let mut book = stage.book();
             book.tally.calm_tellings += 1;
             trials.extend(plan::trials(stage.scenario, story, &book.telling(number).reached));
         }
-        let lacks = match &stage.book().tally {
-            tally if tally.cases == 0 => "no worker took a message at POST /v1/conversations/{id}/messages",
-            tally if tally.thoughts == 0 => "no worker asked the model at OPENAI_BASE_URL",
-            _ => "",
+        let (cases, thoughts, mishap) = {
+            let book = stage.book();
+            (book.tally.cases, book.tally.thoughts, book.last_mishap.clone())
         };
-        if !lacks.is_empty() {
-            return Err(format!("nothing can be judged, since {lacks}. {}", last_words(&stage.launcher.log(0))));
+        if cases == 0 || thoughts == 0 {
+            let lacks =
+                if cases == 0 { "no worker took a message" } else { "no worker asked the model at OPENAI_BASE_URL" };
+            let (process, said) =
+                mishap.filter(|_| cases == 0).map_or((0, String::new()), |(process, it)| (process, format!(": {it}")));
+            return Err(format!(
+                "nothing can be judged, since {lacks}{said}. {}",
+                last_words(&stage.launcher.log(process))
+            ));
         }
         self.retire_all().await;
         Ok(trials)
@@ -108,7 +117,7 @@ impl Schedule {
             }
             lock(&self.standing).done = nth as f64 / planned as f64;
             if nth < sharp || !failed.contains(&(&story.name, pin.fault)) {
-                let number = self.tell_alone(story, vec![pin.clone()]).await;
+                let number = self.tell_alone(story, vec![pin.clone()], false).await;
                 let fails = self.stage.book().telling(number).account.violation.is_some();
                 failed.extend(fails.then_some((story.name.as_str(), pin.fault)));
                 tried += 1;
@@ -169,7 +178,7 @@ impl Schedule {
             while goes_on() {
                 let story = dice.pick(&stories);
                 if alone {
-                    self.tell_alone(story, Vec::new()).await;
+                    self.tell_alone(story, Vec::new(), false).await;
                 } else {
                     let mut user = User::new(stage, story, Vec::new(), false);
                     user.play(false).await;
@@ -182,10 +191,9 @@ impl Schedule {
         Ok(())
     }
 
-    async fn tell_alone(&self, story: &'static Story, pins: Vec<Injection>) -> u64 {
+    async fn tell_alone(&self, story: &'static Story, pins: Vec<Injection>, expects: bool) -> u64 {
         let stage = &self.stage;
-        let (planned, faults) = (digest(0, &pins), stage.book().tally.faults.clone());
-        let expects = pins.is_empty() && faults.is_empty() && stage.book().armed.is_empty();
+        let planned = digest(0, &pins);
         let mut user = User::new(stage, story, pins, true);
         user.play(expects).await;
         let number = user.telling();

@@ -76,7 +76,9 @@ impl KeyPath<'_> {
 pub fn suggest<N: Deref<Target = str>>(name: &str, known: impl IntoIterator<Item = N>) -> String {
     let name = name.to_lowercase();
     // Jaro misses two letters that are swapped in a short word.
-    let score = |known: &str| if name.len() > 2 && strsim::osa_distance(&name, known) == 1 { 0.99 } else { strsim::jaro(&name, known) };
+    let score = |known: &str| {
+        if name.len() > 2 && strsim::osa_distance(&name, known) == 1 { 0.99 } else { strsim::jaro(&name, known) }
+    };
     let scored = known.into_iter().map(|known| (score(&known.to_lowercase()), known));
     let nearest = scored.filter(|(score, _)| *score > 0.75).max_by(|a, b| a.0.total_cmp(&b.0));
     nearest.map(|(_, near)| format!("; did you mean `{}`?", &*near)).unwrap_or_default()

@@ -98,7 +98,8 @@ impl Scenario {
         if form == Form::Regression {
             // One that extended a failure file's own copy would never see the deployment mended.
             let is_a_copy = self.replay.is_some() && self.deployment_file == self.location;
-            let found = if is_a_copy { Err(io::Error::other("that is only a copy")) } else { self.deployment_file.read() };
+            let found =
+                if is_a_copy { Err(io::Error::other("that is only a copy")) } else { self.deployment_file.read() };
             found.map_err(|error| {
                 let (original, own) = (&self.deployment_file, &self.location);
                 io::Error::other(format!(

@@ -7,7 +7,11 @@ fn a_mistake_in_a_file_is_shown_where_it_is() {
     for (text, place, cause) in [
         ("about = \"unfinished\n".into(), "1:20", "string"),
         ("agnets = {}".into(), "1:1", "unknown key `agnets`; did you mean `agents`?"),
-        (format!("{SHOP}[sources.mail.tools.send.arguments]\nto.items.maximun = 3"), "4:1", "`maximun`; did you mean `maximum`?"),
+        (
+            format!("{SHOP}[sources.mail.tools.send.arguments]\nto.items.maximun = 3"),
+            "4:1",
+            "`maximun`; did you mean `maximum`?",
+        ),
         (story("sya = \"Hello.\""), "10:1", "did you mean `say`?"),
         ("about = \"x\"".into(), "1:1", "missing key `default_agent`"),
         ("extends = \"gone.toml\"".into(), "1:11", "cannot read gone.toml"),

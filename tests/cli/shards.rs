@@ -117,7 +117,8 @@ fn a_failure_that_was_merged_away_from_its_scenario_is_saved_against_the_real_on
     let folder = Folder::new();
     folder.handsim("init").with_status(0);
     folder.edit("deployment.toml", "effect = \"once\"", "effect = \"idempotent\"");
-    let (shards, deployment) = (folder.shards("shards", "run scenario.toml --seeds 0", 1), folder.read("deployment.toml"));
+    let (shards, deployment) =
+        (folder.shards("shards", "run scenario.toml --seeds 0", 1), folder.read("deployment.toml"));
     fs::remove_file(folder.path("deployment.toml")).unwrap();
     let file = folder.json(&format!("merge {shards}"), 1)["failures"][0]["file"].take();
     let save = format!("replay {file} --save saved.toml");

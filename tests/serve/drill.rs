@@ -179,3 +179,20 @@ async fn nothing_is_left_however_a_drill_ends() {
         eventually("the end of all that it started", async || (is_gone() && temporary() == 0).then_some(())).await;
     }
 }
+
+#[tokio::test]
+async fn a_worker_that_cannot_be_judged_is_status_3_and_not_a_pass() {
+    for (handler, cause) in [
+        ("reply.end(process.exit)", "p1 does not stay up"),
+        ("reply.writeHead(422).end('No content.')", "/messages with 422 \"No content.\""),
+        ("reply.end('<html>')", "with 200 \"<html>\", which is no Run"),
+        ("reply.end(JSON.stringify({ id: 'r', state: 'published' }))", "no worker asked the model"),
+    ] {
+        let folder = TempDir::new().unwrap();
+        let server = format!("http.createServer((_, reply) => {handler}).listen(process.env.PORT, '127.0.0.1')");
+        let command = shlex::try_join(["node", "-e", &server]).unwrap();
+        let (status, _, said) =
+            end(start(folder.path(), &["support-desk", "--command", &command, "--workers", "1"])).await;
+        assert!(status == Some(3) && said.contains(cause), "{status:?} {said}");
+    }
+}

@@ -7,6 +7,7 @@ use std::{
 };
 
 use handsim_policy::Period;
+use handsim_server::Backing;
 use handsim_sim::{
     event::Life,
     outside::{Change, Sight},
@@ -25,7 +26,7 @@ use crate::{
 
 const START_LIMIT: Duration = Duration::from_secs(60);
 const RESTART_AFTER: Duration = Duration::from_millis(100);
-/// A worker that has been up may fail to start again this often in a row, since the database may be away.
+/// A worker that has been up may fail this often in a row with no fault to excuse it.
 const FAILED_STARTS: u32 = 5;
 /// In leases, between SIGTERM and SIGKILL.
 const GRACE: u64 = 3;
@@ -56,27 +57,27 @@ impl Stage {
     pub async fn supervise(self: Arc<Self>, surroundings: Surroundings) {
         let (mut failures, process) = (FAILED_STARTS - 1, surroundings.process);
         loop {
-            let crashes = self.book().tally.database_crashes;
+            let began = Backing::now();
             match self.live_once(&surroundings).await {
                 Ok(()) => failures = 0,
-                Err(_) if self.book().tally.database_crashes > crashes || self.is_recovering() => {}
+                Err(_) if self.book().troubled_until > began || self.is_recovering() => {}
                 Err(_) if failures + 1 < FAILED_STARTS => failures += 1,
                 Err(error) => {
                     let output = last_words(&self.launcher.log(process));
-                    return self.give_up(format!("the worker p{} did not start: {error}. {output}", process + 1));
+                    return self.give_up(format!("the worker p{} {error}. {output}", process + 1));
                 }
             }
             sleep(RESTART_AFTER).await;
         }
     }
 
-    /// An error is a worker that never came up.
+    /// An error is a worker that never came up, or that ended unasked.
     async fn live_once(&self, surroundings: &Surroundings) -> io::Result<()> {
         let process = surroundings.process;
         let (mut child, life, group, port) = {
             let mut book = self.book();
             let (mut command, port) = self.launcher.command(surroundings, &book.deployment, &book.sources)?;
-            let child = command.spawn()?;
+            let child = command.spawn().map_err(|error| io::Error::other(format!("did not start: {error}")))?;
             let group = Pid::from_raw(child.id().expect("it has not been waited for") as i32);
             let life = book.slots[process].life + 1;
             book.slots[process] =
@@ -100,12 +101,16 @@ impl Stage {
             std::mem::take(&mut book.slots[process].state)
         };
         child.wait().await?;
-        if state == State::Up {
-            let mut book = self.book();
-            book.tally.exits += 1;
-            book.see_everywhere(Some(life), Sight::Process(Change::Exited));
+        match state {
+            State::Up => {
+                let mut book = self.book();
+                book.tally.exits += 1;
+                book.see_everywhere(Some(life), Sight::Process(Change::Exited));
+                Err(io::Error::other(format!("does not stay up: {ended}")))
+            }
+            State::Starting => Err(io::Error::other(format!("did not start: {ended}"))),
+            State::Down | State::Paused | State::Stopping => Ok(()),
         }
-        if state == State::Starting { Err(io::Error::other(ended)) } else { Ok(()) }
     }
 
     /// Marks a worker as up once it answers, whatever it says. It returns only if that takes too long.

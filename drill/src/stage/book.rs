@@ -46,6 +46,8 @@ pub struct Book {
     /// When the latest fault ends; and when that does, or anything else last happened to a worker.
     pub troubled_until: Time,
     pub calm_since: Time,
+    /// The latest request that a worker did not serve: its process, and what it said.
+    pub last_mishap: Option<(usize, String)>,
     pub tally: Tally,
     /// The first of each invariant.
     pub findings: Vec<Finding>,
@@ -102,6 +104,7 @@ impl Book {
             armed: Vec::new(),
             troubled_until: Time(0),
             calm_since: Time(0),
+            last_mishap: None,
             tally: Tally::default(),
             findings: Vec::new(),
         })

@@ -10,7 +10,7 @@ use handsim_sim::{
     event::Life,
     hash::digest,
     markers::unmarked,
-    outside::{Place, Sight, Thought},
+    outside::{Place, Sight, Thought, carries_out},
     world::{or_answer, sign},
 };
 use serde_json::{Value, json};
@@ -94,15 +94,20 @@ impl Book {
         turn
     }
 
-    /// Of a call with no label: the sole telling's latest case whose model asked for that tool.
+    /// Of a call with no label: the latest case whose model asked for it, or else the sole telling's latest.
     pub(super) fn caller_of(&mut self, call: &Call) -> Whose {
         self.tally.anonymous += 1;
-        let whose = self.anyones();
-        let Some(telling) = self.telling_of(whose) else { return whose };
-        let asked =
-            |case: &usize| telling.actions(*case).any(|(_, it)| it.call().is_some_and(|it| it.tool == call.tool));
-        let cases = || (0..telling.messages.len()).rev();
-        Whose { case: cases().find(asked).or(cases().next()), ..whose }
+        let Some(sole) = self.sole else { return Whose::default() };
+        let mut cases =
+            self.tellings.values().rev().flat_map(|it| (0..it.messages.len()).rev().map(move |case| (it, case)));
+        let is_asked_for = |(_, action): (_, &Action)| action.call().is_some_and(|asked| carries_out(call, asked));
+        match cases.find(|(telling, case)| telling.actions(*case).any(is_asked_for)) {
+            Some((telling, case)) => Whose { telling: Some(telling.account.telling), case: Some(case) },
+            None => Whose {
+                telling: Some(sole),
+                case: self.tellings.get(&sole).and_then(|it| it.messages.len().checked_sub(1)),
+            },
+        }
     }
 }
 

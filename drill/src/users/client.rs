@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use handsim_policy::{Caller, CaseId, Period, Request, UserName};
+use handsim_policy::{Caller, CaseId, Period, Reason, Request, UserName};
 use handsim_scenarios::Fault;
 use handsim_server::Backing;
 use handsim_sim::{
@@ -10,7 +10,6 @@ use handsim_sim::{
     outside::{Heard, Inside, Plea, RunView, Sight},
 };
 use reqwest::Url;
-use serde::Deserialize;
 use serde_json::Value;
 use tokio::time::sleep;
 
@@ -56,7 +55,7 @@ impl Client {
                 let visits = [first]
                     .into_iter()
                     .chain(second)
-                    .map(async |(life, port)| (life, self.visit(port, &caller, errand).await));
+                    .map(async |(life, port)| (life, self.visit(life, port, &caller, errand).await));
                 let mut replies = futures_util::future::join_all(visits).await;
                 if !stage.after(blow).await {
                     replies[0].1 = (Heard::Nothing, Value::Null);
@@ -117,7 +116,7 @@ impl Client {
         Some((book.life_of(self.turn), book.slots[self.turn].port))
     }
 
-    async fn visit(&self, port: u16, caller: &Caller, errand: &Errand) -> Reply {
+    async fn visit(&self, life: Life, port: u16, caller: &Caller, errand: &Errand) -> Reply {
         let (Stage { client, launcher, .. }, (method, path, body)) = (&*self.stage, errand.http());
         let mut url = Url::parse(&format!("http://127.0.0.1:{port}/v1")).expect("it is our own");
         url.path_segments_mut().expect("it has a path").extend(path);
@@ -128,29 +127,43 @@ impl Client {
             let response = request.timeout(launcher.scale.leases(TIMEOUT).into()).send().await?;
             Ok::<_, reqwest::Error>((response.status().as_u16(), response.bytes().await?))
         };
-        let Ok((status, body)) = exchange.await else { return (Heard::Nothing, Value::Null) };
-        let body: Value = serde_json::from_slice(&body).unwrap_or_default();
-        let heard = match status {
-            200..300 if matches!(errand, Errand::Submit { .. } | Errand::Status(_)) => match run(&body) {
+        let told = |what: &str| (life.process, format!("{life} answered {method} {} with {what}", url.path()));
+        let Ok((status, bytes)) = exchange.await else {
+            self.stage.book().last_mishap = Some(told("nothing"));
+            return (Heard::Nothing, Value::Null);
+        };
+        let told = || told(&format!("{status} {}", shortened(&bytes)));
+        let body: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+        let code = body["code"].as_str().unwrap_or_default();
+        let heard = match (status, errand) {
+            (200..300, Errand::Submit { .. } | Errand::Status(_)) => match run(&bytes) {
                 Ok(run) => Heard::Run(run.into()),
                 Err(why) => {
-                    self.stage.give_up(format!(
-                        "the worker's reply to {method} {} is no Run: {why}. It is {body}",
-                        url.path()
-                    ));
+                    self.stage.give_up(format!("{}, which is no Run: {why}", told().1));
                     Heard::Nothing
                 }
             },
-            200..300 => Heard::Done,
-            408 | 425 | 429 | 500 | 502.. => Heard::Nothing,
-            _ => Heard::Refused(status, body["code"].as_str().unwrap_or_default().into()),
+            (200..300, _) => Heard::Done,
+            // Many programs say so while the first try is under way.
+            (409, Errand::Submit { .. }) if code != <&str>::from(Reason::IdReused) => Heard::Nothing,
+            (_, Errand::Status(_)) if status != 404 => Heard::Nothing,
+            (408 | 425 | 429 | 500 | 502.., _) => Heard::Nothing,
+            _ => Heard::Refused(status, code.into()),
         };
+        if status >= 300 {
+            self.stage.book().last_mishap = Some(told());
+        }
         (heard, body)
     }
 }
 
-fn run(body: &Value) -> Result<RunView, String> {
-    let run = RunView::deserialize(body).map_err(|error| error.to_string())?;
+fn shortened(body: &[u8]) -> String {
+    const LIMIT_BYTES: usize = 400;
+    format!("{:?}", String::from_utf8_lossy(&body[..body.len().min(LIMIT_BYTES)]))
+}
+
+fn run(body: &[u8]) -> Result<RunView, String> {
+    let run: RunView = serde_json::from_slice(body).map_err(|error| error.to_string())?;
     match run.state.as_str() {
         "parked" if run.waits_on.is_none() => Err("one that is `parked` has `waitsOn`".into()),
         "handed-off" if run.target.is_none() => Err("one that is `handed-off` has a `target`".into()),

@@ -21,6 +21,8 @@ use crate::stage::{Message, Stage, Whose};
 
 const FIRST_POLL: Period = Period::millis(15);
 const LONGEST_POLL: Period = Period::millis(200);
+/// In leases.
+const AFTERMATH: u64 = 5;
 
 pub struct User {
     client: Client,
@@ -91,7 +93,8 @@ impl User {
             }
             (self.focus, self.rejected) = (self.latest, false);
             self.rejected |= self.act(nth, step).await.is_none();
-            if let Some(case) = self.focus.filter(|_| !self.rejected) {
+            // A request that was turned away may have been the repeat of one that was not.
+            if let Some(case) = self.focus {
                 self.follow(case, matches!(step.verb, Verb::Say(_) | Verb::Reply { .. } | Verb::Confirm { .. })).await;
             }
             expects &= self.can_expect(step);
@@ -184,10 +187,9 @@ impl User {
         let (key, alias) = (Text::from(format!("{}#{nth}", self.telling())), self.client.caller(user).user);
         let usual = ConversationId::opened(&alias, &key);
         let id: Text = match self.client.send(user, None, &Errand::Open { agent: agent.clone(), key }).await {
-            (Heard::Done, opened) => opened["id"].as_str()?.into(),
+            (Heard::Nothing | Heard::Refused(403 | 409, _), _) => return None,
             // A program with no such route takes any id.
-            (Heard::Refused(404 | 405 | 501, _), _) => usual.to_string().into(),
-            _ => return None,
+            (_, opened) => opened["id"].as_str().map_or_else(|| usual.to_string().into(), Into::into),
         };
         let opened = Inside::Opened(Conversation { id: usual, user: alias, agent: agent.clone() });
         stage.book().telling(self.telling()).history.push((Backing::now(), opened));
@@ -240,7 +242,10 @@ impl User {
                 }
             }
             let lags = self.asked.iter().any(|it| it.answered && Some(&it.id) == open);
-            if (view.is_at_rest() && !lags) || self.has_failed() {
+            // After a failure the worker still gets a moment to finish, or the next telling would see its calls.
+            let is_given_up = self.has_failed()
+                && (lags || Backing::now() > began + self.client.stage.launcher.scale.leases(AFTERMATH));
+            if (view.is_at_rest() && !lags) || is_given_up {
                 return;
             }
             if self.client.stage.is_overdue(began) {

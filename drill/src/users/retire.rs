@@ -51,6 +51,11 @@ impl User {
                 }
             }
         }
+        for case in 0..self.cases.len() {
+            if self.cases[case].runs.last().is_some_and(|run| !run.is_at_rest()) && !self.has_failed() {
+                self.follow(case, false).await;
+            }
+        }
         let audited = at_the_store(&stage, |store| audit_telling(&stage, store, number)).await;
         let mut book = stage.book();
         let mut judged: BTreeMap<_, _> = book.telling(number).account.judged().collect();

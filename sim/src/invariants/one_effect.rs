@@ -9,7 +9,7 @@ use super::{Inquiry, Invariant, ONE_EFFECT};
 use crate::{
     event::{Event, Impact, Kind, Record},
     ledger::{ActionFacts, Ledger, RunFacts, Stored},
-    outside::{Hearing, Sight},
+    outside::{Hearing, Sight, carries_out},
     tell::plural,
 };
 
@@ -82,11 +82,15 @@ pub fn from_outside(it: &mut Hearing) {
     if now.effect == Effect::Read {
         return;
     }
+    let calls = || {
+        let actions = it.thoughts().flat_map(|thought| (0_u32..).zip(&thought.actions).map(|it| (&thought.place, it)));
+        actions.filter_map(|(place, (position, action))| Some(((place, position), action.call()?)))
+    };
+    let write = calls().map(|(_, call)| call).find(|asked| carries_out(&now.call, asked)).unwrap_or(&now.call);
     // A model that is asked again for a turn asks for nothing new.
-    let thoughts = it.thoughts().flat_map(|thought| (0..).zip(&thought.actions).map(|it| (&thought.place, it)));
-    let asked = thoughts.filter(|(_, (_, action))| action.call().is_some_and(|call| call.is_same(&now.call)));
-    let asked = asked.map(|(place, (position, _))| (place, position)).collect::<BTreeSet<(_, u32)>>().len().max(1);
-    let tries = || it.supplied().chain([&**now]).filter(|earlier| earlier.call.is_same(&now.call));
+    let places: BTreeSet<_> = calls().filter(|(_, call)| carries_out(call, write)).map(|(place, _)| place).collect();
+    let asked = places.len().max(1);
+    let tries = || it.supplied().chain([&**now]).filter(|sent| carries_out(&sent.call, write));
     let (sends, effects) = (tries().count(), tries().filter(|it| it.took_effect()).count());
     let (tool, writes) = (&now.call.tool, plural(asked as u64, "write"));
     it.require(effects <= asked, || {

@@ -1,5 +1,7 @@
 //! What can be seen of a program from outside.
 
+use std::sync::Arc;
+
 use handsim_policy::{
     Action, AgentName, Call, EligibilityAnswer, Period, Scope, Text, Texts, Time, ToolReply, UserName, config::Effect,
 };
@@ -181,6 +183,13 @@ impl Supplied {
     pub fn took_effect(&self) -> bool {
         matches!(self.impact, Impact::Applied { .. })
     }
+}
+
+/// Whether a call that was sent has all that the model asked for. A program may add to it, such as the time.
+pub fn carries_out(sent: &Call, asked: &Call) -> bool {
+    let kept = sent.arguments.iter().filter(|(name, _)| asked.arguments.contains_key(*name));
+    let arguments = kept.map(|(name, value)| (name.clone(), value.clone())).collect();
+    asked.is_same(&Call { tool: sent.tool.clone(), arguments: Arc::new(arguments) })
 }
 
 impl Sight {

@@ -105,6 +105,11 @@ fn a_write_has_no_more_effects_than_turns_that_ask_for_it() {
     let before = [asks(0), supplied(Effect::Idempotent, applied), asks(0)];
     check("one-effect", &before, supplied(Effect::Idempotent, Impact::Repeated), supplied(Effect::Idempotent, applied));
     check("one-effect", &before, supplied(Effect::Read, Impact::None), supplied(Effect::Once, Impact::Repeated));
+    let mut stamped = supplied(Effect::Idempotent, applied);
+    if let Sight::Supplied(it) = &mut stamped.2 {
+        it.call.arguments = serde_json::from_value(json!({ "sent_at": 1 })).unwrap();
+    }
+    assert_eq!(judge([&before[..], &[stamped]].concat()), Some("one-effect"));
     assert_eq!(judge([&before[..], &[asks(1), supplied(Effect::Once, applied)]].concat()), None);
 }
 

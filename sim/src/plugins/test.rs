@@ -4,7 +4,10 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     ops::Range,
     path::{Path, PathBuf},
-    sync::{Arc, atomic::{AtomicBool, Ordering}},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     thread,
     time::Instant,
 };
@@ -78,7 +81,13 @@ impl Test {
         // The test harness names each thread after its test, and tests that run at once must not share a folder.
         let out = Path::new("handsim-out").join(thread::current().name().unwrap_or_default().replace("::", "-"));
         let strategy = Strategy::Seeds { seeds: 0..Strategy::DEFAULT_SEEDS, budget: None };
-        Self { scenarios: Ok(scenarios.into_iter().collect()), strategy, plugins: Plugins::default(), called: BTreeMap::new(), out }
+        Self {
+            scenarios: Ok(scenarios.into_iter().collect()),
+            strategy,
+            plugins: Plugins::default(),
+            called: BTreeMap::new(),
+            out,
+        }
     }
 
     /// Plays the scripts and then these seeds. The default is `0..1000`.
@@ -175,7 +184,10 @@ impl Test {
             assert!(called.load(Ordering::Relaxed), "no story called your supplier `{source}`");
         }
         for (name, _) in plugins.invariants().map(|invariant| invariant.about()) {
-            assert!(report.invariants.contains_key(name), "`{name}` judged no case: it never came to `require` or `count`");
+            assert!(
+                report.invariants.contains_key(name),
+                "`{name}` judged no case: it never came to `require` or `count`"
+            );
         }
         report
     }
