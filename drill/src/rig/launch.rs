@@ -5,6 +5,7 @@ use std::{
     fs::{self, File},
     io,
     net::{Ipv4Addr, TcpListener},
+    ops::Range,
     path::{Path, PathBuf},
     process::Stdio,
 };
@@ -63,7 +64,7 @@ impl Launcher {
         deployment: &Deployment,
         sources: &[SourceName],
     ) -> io::Result<(Command, u16)> {
-        let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port();
+        let port = free_port()?;
         let file = self.folder.join(format!("p{}", it.process + 1));
         let mut command = match &self.worker {
             Worker::Serve(handsim) => {
@@ -112,6 +113,14 @@ impl Launcher {
         file.insert("serve".into(), toml::Value::try_from(serve).map_err(io::Error::other)?);
         Ok(file.to_string())
     }
+}
+
+/// Below the ports that the system hands out, or it could hand this one out before the worker has bound it.
+fn free_port() -> io::Result<u16> {
+    const PORTS: Range<u16> = 10_000..32_768;
+    let from = PORTS.start + (uuid::Uuid::new_v4().as_fields().0 % PORTS.len() as u32) as u16;
+    let mut ports = (from..PORTS.end).chain(PORTS.start..from);
+    ports.find(|port| TcpListener::bind((Ipv4Addr::LOCALHOST, *port)).is_ok()).ok_or(io::ErrorKind::AddrInUse.into())
 }
 
 /// The end of a worker's output.
