@@ -7,6 +7,7 @@ mod list;
 mod logs;
 mod merge;
 mod options;
+mod progress;
 mod replay;
 mod run;
 mod schema;

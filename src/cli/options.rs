@@ -71,18 +71,12 @@ impl Output {
         self.out.as_deref().unwrap_or(Path::new("handsim-out"))
     }
 
-    /// Made at the start, so that a bad one is not found out after an hour's search.
     pub fn create_out(&self) -> Result<&Path, Error> {
-        let out = self.out();
-        let failed = |error| Error::usage(format!("cannot create --out {}: {error}", out.display()));
-        std::fs::create_dir_all(out).map(|()| out).map_err(failed)
+        create_out(self.out())
     }
 
-    /// Prints the report of a search, and writes it into `--out`.
     pub fn deliver(&self, report: &Report) -> Result<Exit, Error> {
-        super::print(&if self.json { report.json() } else { summary::of_search(report) })?;
-        report.write(self.out())?;
-        Ok(summary::exit(report))
+        deliver(report, self.out(), self.json)
     }
 
     /// The private server, if one was started, must outlive the stores.
@@ -100,6 +94,19 @@ impl Output {
             None => PrivateServer::start().map(|server| (on(server.database()), Some(server))).map_err(Error::from),
         }
     }
+}
+
+/// Made at the start, so that a bad one is not found out after an hour's search.
+pub fn create_out(out: &Path) -> Result<&Path, Error> {
+    let failed = |error| Error::usage(format!("cannot create --out {}: {error}", out.display()));
+    std::fs::create_dir_all(out).map(|()| out).map_err(failed)
+}
+
+/// Prints a report, and writes it into `out`.
+pub fn deliver(report: &Report, out: &Path, json: bool) -> Result<Exit, Error> {
+    super::print(&if json { report.json() } else { summary::of_search(report) })?;
+    report.write(out)?;
+    Ok(summary::exit(report))
 }
 
 /// No argument means all the built-ins.

@@ -4,14 +4,12 @@ use std::{path::PathBuf, time::Instant};
 
 use clap::{Args, value_parser};
 use handsim::sim::{Report, Search, Shard, ShardResult, Strategy, tell::plural};
-use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{
     Error, Exit,
     options::{self, Options},
+    progress,
 };
-
-const BAR_STEPS: f64 = 1000.0;
 
 #[derive(Args)]
 pub struct SearchOptions {
@@ -47,13 +45,10 @@ impl SearchOptions {
         (search.flaw, search.shard) = (options.flaw, self.shard);
         search.jobs = self.jobs.map_or(search.jobs, usize::from);
 
-        // It draws on stderr, and only if that is a terminal.
-        let style = ProgressStyle::with_template("{bar:30} {percent:>3}%  {msg}").map_err(std::io::Error::other)?;
-        let (bar, began) = (ProgressBar::new(BAR_STEPS as u64).with_style(style), Instant::now());
-        let totals = search.run(|progress| {
-            let failing = if progress.failures > 0 { ", some failing" } else { "" };
-            bar.set_message(format!("{}{failing}", plural(progress.runs, "run")));
-            bar.set_position((progress.done * BAR_STEPS) as u64);
+        let (bar, began) = (progress::bar(), Instant::now());
+        let totals = search.run(|it| {
+            let failing = if it.failures > 0 { ", some failing" } else { "" };
+            progress::show(&bar, it.done, format!("{}{failing}", plural(it.runs, "run")));
         });
         let wall = began.elapsed();
         bar.set_message("shrinking failures");

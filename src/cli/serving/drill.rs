@@ -9,12 +9,10 @@ use handsim::{
     server::raise_file_limit,
     sim::{invariants, tell::plural},
 };
-use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{Error, Exit};
-use crate::cli::{note, options, print, summary};
+use crate::cli::{note, options, progress};
 
-const BAR_STEPS: f64 = 1000.0;
 const SHORTEST_LEASE: Period = Period::millis(100);
 const LONGEST_LEASE: Period = Period::seconds(600);
 
@@ -68,8 +66,7 @@ impl Drill {
         if let Some(flaw) = scenario.replay.as_ref().and_then(|replay| replay.flaw.as_ref()) {
             return Err(Error::usage(format!("this file needs the flaw `{flaw}`, which only the simulator can plant")));
         }
-        std::fs::create_dir_all(&self.out)
-            .map_err(|error| Error::usage(format!("cannot create --out {}: {error}", self.out.display())))?;
+        options::create_out(&self.out)?;
         raise_file_limit();
         let worker = match self.command {
             Some(line) => Worker::Command(line),
@@ -86,21 +83,16 @@ impl Drill {
             stop: options::stop_on_interrupt()?,
             ..drill::Drill::new(scenario, worker)
         };
-        let style = ProgressStyle::with_template("{bar:30} {percent:>3}%  {msg}").map_err(std::io::Error::other)?;
-        let (bar, mut told) = (ProgressBar::new(BAR_STEPS as u64).with_style(style), 0);
-        let report = drill.run(|progress| {
-            bar.set_message(plural(progress.cases, "case"));
-            bar.set_position((progress.done * BAR_STEPS) as u64);
-            for invariant in &progress.failed[std::mem::replace(&mut told, progress.failed.len())..] {
+        let (bar, mut told) = (progress::bar(), 0);
+        let report = drill.run(|it| {
+            progress::show(&bar, it.done, plural(it.cases, "case"));
+            for invariant in &it.failed[std::mem::replace(&mut told, it.failed.len())..] {
                 let line = format!("{invariant} fails, {:.0} s in", bar.elapsed().as_secs_f64());
                 bar.suspend(|| note(line));
             }
         });
         bar.finish_and_clear();
-        let report = report?;
-        print(&if self.json { report.json() } else { summary::of_search(&report) })?;
-        report.write(&drill.out)?;
-        Ok(summary::exit(&report))
+        options::deliver(&report?, &drill.out, self.json)
     }
 }
 
