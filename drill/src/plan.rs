@@ -22,6 +22,8 @@ const WEIGHTS: [(u64, Fault); 11] = [
     (5, Deploy),
 ];
 pub const DRAWS_PER_LEASE: u64 = 5;
+/// Two workers that get one request may not meet, so the walk tries each `duplicate` this often.
+const RACES: usize = 3;
 
 /// One fault at one point of one story.
 #[derive(Clone)]
@@ -65,13 +67,13 @@ pub fn trials(scenario: &Scenario, story: &'static Story, reached: &[(usize, Poi
     let trials = points.flat_map(|(step, point, nth)| {
         let [sharp, others] = faults_at(scenario, point);
         let faults = sharp.iter().map(|fault| (*fault, true)).chain(others.iter().map(|fault| (*fault, false)));
-        faults.filter(|(fault, _)| scenario.chaos.allows(*fault)).map(|(fault, is_sharp)| {
+        faults.filter(|(fault, _)| scenario.chaos.allows(*fault)).flat_map(|(fault, is_sharp)| {
             let pin = Injection {
                 story: Some(story.name.clone()),
                 step: Some(*step),
                 ..Injection::new(fault, point.clone(), *nth)
             };
-            Trial { story, pin, is_sharp }
+            vec![Trial { story, pin, is_sharp }; if fault == Duplicate { RACES } else { 1 }]
         })
     });
     trials.collect()

@@ -88,14 +88,14 @@ async fn serve_survives_each_kind_of_fault_in_one_story() {
     assert_eq!(report["outcomes"], json!({ "published": 1 }));
 }
 
-/// What a drill finds when each worker first runs this SQL.
-fn with_broken_store(sql: &str, faults: &[(u32, &str, &str)]) -> Vec<(&'static str, String)> {
+/// What a drill finds when each worker first runs these statements.
+fn with_broken_store(statements: &[&str], faults: &[(u32, &str, &str)]) -> Vec<(&'static str, String)> {
     let folder = TempDir::new().unwrap();
     let (handsim, script) = (shlex::try_quote(HANDSIM).unwrap(), folder.path().join("broken"));
-    let sql = shlex::try_quote(sql).unwrap();
+    let sql = shlex::try_join(statements.iter().flat_map(|statement| ["-c", statement])).unwrap();
     fs::write(
         &script,
-        format!("#!/bin/sh\n{handsim} deploy \"$2\" && psql \"$DATABASE_URL\" -c {sql}\nexec {handsim} \"$@\"\n"),
+        format!("#!/bin/sh\n{handsim} deploy \"$2\" && psql \"$DATABASE_URL\" {sql}\nexec {handsim} \"$@\"\n"),
     )
     .unwrap();
     fs::set_permissions(&script, fs::Permissions::from_mode(0o700)).unwrap();
@@ -109,7 +109,7 @@ fn a_store_that_hands_out_a_held_run_is_caught_from_its_commits() {
     let without_guard = "do $$ begin execute replace(pg_get_functiondef('handsim.apply_commit'::regproc), \
         'p_lapsed is not null and', 'false and'); end $$";
     let found = with_broken_store(
-        without_guard,
+        &[without_guard],
         &[(2, "pause-before", "store.claim"), (2, "late", "model.support"), (2, "late", "tool.tickets__create")],
     );
     assert!(matches!(&found[..], [("fenced", why)] if why.contains("which was not free")), "{found:?}");
@@ -117,8 +117,12 @@ fn a_store_that_hands_out_a_held_run_is_caught_from_its_commits() {
 
 #[test]
 fn a_store_that_loses_acknowledged_commits_in_a_crash_is_caught() {
-    let careless = "alter role handsim set synchronous_commit = off";
-    let found = with_broken_store(careless, &[(1, "store-outage", "store.park")]);
+    let careless = [
+        "alter role handsim set synchronous_commit = off",
+        "alter system set wal_writer_delay = '10s'",
+        "select pg_reload_conf()",
+    ];
+    let found = with_broken_store(&careless, &[(1, "store-outage", "store.park")]);
     assert!(matches!(&found[..], [("one-run", _)]), "{found:?}");
 }
 
@@ -144,7 +148,7 @@ async fn the_repaired_example_holds() {
     let arguments = [&format!("{EXAMPLE}/ticket.toml"), "--command", &repaired, "--workers", "2", "--short"];
     let (status, report, said) = end(start(folder.path(), &arguments)).await;
     assert_eq!(status, Some(0), "{report:#} {said}");
-    assert!(["frozen-grant", "one-answer", "one-effect"].iter().all(|it| report["invariants"][it] == 8), "{report:#}");
+    assert!(["frozen-grant", "one-answer", "one-effect"].iter().all(|it| report["invariants"][it] == 12), "{report:#}");
 }
 
 #[tokio::test]

@@ -25,11 +25,12 @@ pub struct Blow {
 impl Stage {
     /// A point has several names if it is a commit of handsim's, the most telling one first.
     pub fn strike(&self, whose: Whose, names: &[Point], life: Life) -> Option<Blow> {
-        let (scale, may_strike) = (self.launcher.scale, self.state_of(life) == State::Up && !self.is_recovering());
+        let (scale, may_strike) = (self.launcher.scale, self.state_of(life) == State::Up);
         let mut book = self.book();
         let pinned = book.telling_of(whose).and_then(|telling| telling.reach(names, may_strike));
         let mut injection = pinned.or_else(|| {
-            let index = book.armed.iter().position(|armed| may_strike && armed.at == names[0])?;
+            let index =
+                book.armed.iter().position(|armed| may_strike && !self.is_recovering() && armed.at == names[0])?;
             Some(book.armed.remove(index))
         })?;
         let fault = injection.fault;
