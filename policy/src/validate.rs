@@ -169,15 +169,15 @@ fn validate_tool(source: &config::Source, tool: &config::Tool, at: KeyPath) -> R
     for (name, schema) in &tool.arguments {
         let at = arguments.key(name);
         schema.compile().map_err(|error| at.invalid(format!("not a JSON Schema: {error}")))?;
-        if let Some(keyword) = schema.unknown_keyword() {
-            let near = suggest(keyword, USUAL_KEYWORDS.split(' '));
-            return Err(at.invalid(format!("unknown JSON Schema keyword `{keyword}`{near}")));
-        }
         let rule = format_args!(
             "this argument can carry free text. Make it an enum, a date, a number, a boolean or a code (a `^...$` \
              pattern of ASCII without spaces, at most {CODE_LIMIT_BYTES} long), or set `takes_text = true` on the source"
         );
         at.require(source.takes_text || !schema.is_free_text(), rule)?;
+        if let Some(keyword) = schema.unknown_keyword() {
+            let near = suggest(keyword, USUAL_KEYWORDS.split(' ').filter(|usual| *usual != keyword));
+            return Err(at.invalid(format!("unknown JSON Schema keyword `{keyword}`{near}")));
+        }
     }
     all_known("argument", &tool.optional, &tool.arguments, at.key(&"optional"))?;
     let Some(range) = &tool.date_range else { return Ok(()) };
