@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use handsim_policy::{Action, Dispatch, EligibilityAnswer, EligibilityQuery, ModelInput, Period, Rules, ToolReply};
+use handsim_policy::{
+    Action, Commit, Dispatch, EligibilityAnswer, EligibilityQuery, ModelInput, Period, Rules, ToolReply,
+};
 use handsim_storage::Store;
 use uuid::Uuid;
 
@@ -66,8 +68,12 @@ pub trait Wakeups: Send + Sync {
     fn wait(&self, poll: Period) -> BoxFuture<'_, ()>;
 }
 
-/// Who hears of failed actors.
+/// Who hears of what this process has stored, and of failed actors.
 pub trait Monitor: Send + Sync {
+    /// The store has acknowledged this commit. One whose acknowledgment never came goes unreported, so whoever waits for
+    /// a change must also look by themselves now and then.
+    fn stored(&self, _commit: &Commit) {}
+
     /// The supervisor has dealt with a failure that would otherwise go unseen.
     fn actor_failed(&self, role: Role, cause: &str);
 }

@@ -76,6 +76,7 @@ impl Process {
     pub async fn resolve(&self, change: Change, patience: Patience) -> Result<(Arc<Commit>, Receipt), StoreError> {
         let commit = Arc::new(Commit { id: CommitId(self.ports.ids.fresh()), change });
         let receipt = self.persist(patience, || self.ports.store.commit(commit.clone())).await?;
+        receipt.refusal.is_none().then(|| self.ports.monitor.stored(&commit));
         Ok((commit, receipt))
     }
 

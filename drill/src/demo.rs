@@ -39,8 +39,15 @@ pub fn demo() -> Scenario {
 }
 
 impl Demo {
-    /// Serves the world for as long as the tokio runtime lasts. A supplier that any story takes down stays down.
+    /// Serves the world, for a server that lets anyone be any of the scenario's users.
     pub async fn start(scenario: &'static Scenario) -> io::Result<Settings> {
+        let config: Config = serde_json::from_value(Self::serve(scenario).await?)?;
+        config.check(&scenario.deployment, Path::new(""), Some(identity(scenario))).map_err(io::Error::other)
+    }
+
+    /// Serves the world for as long as the tokio runtime lasts, and returns its `serve` table, which has no `auth`.
+    /// A supplier that any story takes down stays down.
+    pub async fn serve(scenario: &'static Scenario) -> io::Result<serde_json::Value> {
         let mut suppliers = Suppliers::new(&scenario.suppliers);
         for step in scenario.stories.iter().flat_map(|story| &story.steps) {
             if let Verb::Outage(source) = &step.verb {
@@ -49,8 +56,7 @@ impl Demo {
         }
         let eligibility = Mutex::new(EligibilityDesk::new(&scenario.users, VALIDITY));
         let world = protocols::serve(Self { scenario, suppliers: Mutex::new(suppliers), eligibility }).await?;
-        let config: Config = serde_json::from_value(world.serve_table(scenario.deployment.config().sources.keys()))?;
-        config.check(&scenario.deployment, Path::new(""), Some(identity(scenario))).map_err(io::Error::other)
+        Ok(world.serve_table(scenario.deployment.config().sources.keys()))
     }
 
     /// The agent is known by its prompt, and the step by what the user said.

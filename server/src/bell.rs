@@ -8,12 +8,9 @@ use std::{
 };
 
 use futures_util::future::BoxFuture;
-use handsim_actors::Wakeups;
-use handsim_policy::{
-    CaseId, Commit, Context, Conversation, Deployment, Lease, Lookup, MemoryChange, MemoryRecord, Outcome, Period, Row,
-    RunState, Snapshot,
-};
-use handsim_storage::{Claimable, PostgresStore, Query, Receipt, Store, Stored};
+use handsim_actors::{Monitor, Role, Wakeups};
+use handsim_policy::{CaseId, Commit, Outcome, Period, Row, RunState};
+use handsim_storage::PostgresStore;
 use tokio::{
     sync::{Notify, watch},
     time::{sleep, timeout},
@@ -42,9 +39,8 @@ pub struct Subscription {
     changes: watch::Receiver<()>,
 }
 
-/// A store that rings after each commit.
-pub struct Ringing {
-    pub store: Arc<dyn Store>,
+/// Rings after each commit, and counts.
+pub struct Ringer {
     pub bell: Arc<Bell>,
     pub metrics: Arc<Metrics>,
 }
@@ -124,7 +120,11 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().expect("nothing panics while it holds the bell")
 }
 
-impl Ringing {
+impl Monitor for Ringer {
+    fn actor_failed(&self, role: Role, _: &str) {
+        self.metrics.actor_failures.get_or_create(&[("role", role.to_string())]).inc();
+    }
+
     fn stored(&self, commit: &Commit) {
         self.bell.ring(commit.change.case.to_string());
         for row in &commit.change.rows {
@@ -138,43 +138,5 @@ impl Ringing {
                 _ => {}
             }
         }
-    }
-}
-
-impl Store for Ringing {
-    fn commit(&self, commit: Arc<Commit>) -> Stored<'_, Receipt> {
-        Box::pin(async move {
-            let receipt = self.store.commit(commit.clone()).await?;
-            receipt.refusal.is_none().then(|| self.stored(&commit));
-            Ok(receipt)
-        })
-    }
-
-    fn read(&self, query: Query) -> Stored<'_, Snapshot> {
-        self.store.read(query)
-    }
-
-    fn look(&self, lookup: Arc<Lookup>) -> Stored<'_, Arc<Context>> {
-        self.store.look(lookup)
-    }
-
-    fn claimable(&self, limit: u32) -> Stored<'_, Vec<Claimable>> {
-        self.store.claimable(limit)
-    }
-
-    fn open(&self, conversation: Conversation) -> Stored<'_, Conversation> {
-        self.store.open(conversation)
-    }
-
-    fn amend(&self, change: Arc<MemoryChange>) -> Stored<'_, Option<Arc<MemoryRecord>>> {
-        self.store.amend(change)
-    }
-
-    fn renew(&self, leases: Vec<Lease>, period: Period) -> Stored<'_, Vec<Lease>> {
-        self.store.renew(leases, period)
-    }
-
-    fn deploy(&self, deployment: Arc<Deployment>) -> Stored<'_, u32> {
-        self.store.deploy(deployment)
     }
 }

@@ -1,6 +1,5 @@
 //! What Prometheus is told. No label holds anything that a user or a model chose.
 
-use handsim_actors::{Monitor, Role};
 use prometheus_client::{
     encoding::text::encode,
     metrics::{
@@ -21,8 +20,8 @@ pub struct Metrics {
     pub unknown_writes: Counter,
     pub runs: Gauge,
     pub subscribers: Gauge,
+    pub actor_failures: Family<Labels<1>, Counter>,
     calls: Family<Labels<2>, Counter>,
-    actor_failures: Family<Labels<1>, Counter>,
     registry: Registry,
 }
 
@@ -62,11 +61,5 @@ impl Metrics {
         let mut text = String::new();
         encode(&mut text, &self.registry).expect("writing to a string cannot fail");
         text
-    }
-}
-
-impl Monitor for Metrics {
-    fn actor_failed(&self, role: Role, _: &str) {
-        self.actor_failures.get_or_create(&[("role", role.to_string())]).inc();
     }
 }

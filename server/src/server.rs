@@ -16,7 +16,7 @@ use crate::{
     api::{self, App, Gate},
     auth::Verifier,
     backing::present,
-    bell::{Bell, Ringing},
+    bell::{Bell, Ringer},
     eligibility::EligibilityClient,
     http,
     mcp::McpServer,
@@ -59,6 +59,15 @@ impl Server {
         settings: Settings,
         backing: impl Future<Output = Result<Backing, ServeError>>,
     ) -> Result<Self, ServeError> {
+        Self::start_with(settings, backing, |_| {}).await
+    }
+
+    /// The same, but `adapt` may first wrap or replace any port, such as the model.
+    pub async fn start_with(
+        settings: Settings,
+        backing: impl Future<Output = Result<Backing, ServeError>>,
+        adapt: impl FnOnce(&mut Ports),
+    ) -> Result<Self, ServeError> {
         let client = http::client().map_err(|error| ServeError::Setup(http::describe(error)))?;
         let (metrics, bell, mut background) = (Arc::new(Metrics::new()), Arc::new(Bell::default()), JoinSet::new());
         let gate = match settings.identity {
@@ -71,11 +80,11 @@ impl Server {
         };
         let backing = backing.await?;
         backing.shared.map(|shared| background.spawn(bell.clone().relay(shared)));
-        let store = Arc::new(Ringing { store: backing.store.clone(), bell: bell.clone(), metrics: metrics.clone() });
+        let store = backing.store.clone();
         let message_bytes = present(&*store).await?.config().limits.message_bytes;
         let servers =
             settings.sources.into_iter().map(|(name, transport)| (name, McpServer::new(transport, client.clone())));
-        let ports = Ports {
+        let mut ports = Ports {
             rules: Arc::new(Contract),
             tools: Arc::new(Suppliers { servers: servers.collect(), store: store.clone(), metrics: metrics.clone() }),
             store,
@@ -88,8 +97,9 @@ impl Server {
             clock: Arc::new(Machine),
             ids: Arc::new(Machine),
             wakeups: bell.clone(),
-            monitor: metrics.clone(),
+            monitor: Arc::new(Ringer { bell: bell.clone(), metrics: metrics.clone() }),
         };
+        adapt(&mut ports);
         let app = App::new(Runtime::start(ports).await, backing.store, gate, bell, metrics, message_bytes);
         Ok(Self { app: Arc::new(app), _background: background })
     }

@@ -24,7 +24,7 @@ mod generate;
 pub mod hash;
 pub mod invariants;
 mod judge;
-mod kernel;
+pub mod kernel;
 pub mod ledger;
 mod logs;
 pub mod markers;
