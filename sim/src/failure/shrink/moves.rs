@@ -53,6 +53,9 @@ impl Shrinker<'_> {
         let (alone, faults) = (self.with_one_process(), self.faults());
         let selections = (0..faults.len()).flat_map(|last| (0..=last).map(move |first| [first, last]));
         for gone in selections {
+            if self.budget == 0 {
+                break;
+            }
             let rest = (0..faults.len()).filter(|it| !gone.contains(it)).map(|it| faults[it].clone());
             if self.attempt_in(Some(alone.clone()), rest.collect())? {
                 return Ok(true);
@@ -72,6 +75,9 @@ impl Shrinker<'_> {
         let faults = self.faults();
         for gone in 0..faults.len() {
             for moved in (0..faults.len()).filter(|moved| *moved != gone) {
+                if self.budget == 0 {
+                    return Ok(false);
+                }
                 let rest: Vec<_> =
                     (0..faults.len()).filter(|it| ![gone, moved].contains(it)).map(|it| faults[it].clone()).collect();
                 for elsewhere in self.placements(&faults[moved], &rest)? {
@@ -89,6 +95,9 @@ impl Shrinker<'_> {
         let faults = self.faults();
         let now = self.fragility(&faults)?;
         for index in (0..faults.len()).filter(|_| now > 0) {
+            if self.budget == 0 {
+                break;
+            }
             let mut rest = faults.clone();
             let fault = rest.remove(index);
             let own_place = [
