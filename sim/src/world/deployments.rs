@@ -7,11 +7,16 @@ use handsim_scenarios::redeploy;
 use rustc_hash::FxHashMap;
 use serde_json::{Map, Value};
 
-const CACHE_LIMIT: usize = 512;
+/// In parts, which are narrowings and documents: room for 512 small deployments, or for fewer large ones.
+const CACHE_LIMIT: usize = 512 * LEAST_PARTS;
+const LEAST_PARTS: usize = 256;
 
 /// Checking a deployment costs more than a whole run, and a job's seeds make the same few again and again.
 #[derive(Default)]
-pub struct DeploymentCache(FxHashMap<(usize, Edit), Entry>);
+pub struct DeploymentCache {
+    entries: FxHashMap<(usize, Edit), Entry>,
+    parts: usize,
+}
 
 #[derive(PartialEq, Eq, Hash)]
 enum Edit {
@@ -100,16 +105,20 @@ impl<'a> Deployments<'a> {
         edit: Edit,
         make: impl FnOnce(&Deployment) -> Option<(Deployment, Text)>,
     ) -> Option<(Arc<Deployment>, Text)> {
-        if self.cache.0.len() >= CACHE_LIMIT {
-            self.cache.0.clear();
+        if self.cache.parts >= CACHE_LIMIT {
+            *self.cache = DeploymentCache::default();
         }
         let base = &self.intended;
-        let entry = self.cache.0.entry((Arc::as_ptr(base).addr(), edit)).or_insert_with(|| Entry {
-            made: make(base).map(|(deployment, what)| (Arc::new(deployment), what)),
-            _pinned: base.clone(),
+        let entry = self.cache.entries.entry((Arc::as_ptr(base).addr(), edit)).or_insert_with(|| {
+            self.cache.parts += parts(base.config()).max(LEAST_PARTS);
+            Entry { made: make(base).map(|(deployment, what)| (Arc::new(deployment), what)), _pinned: base.clone() }
         });
         entry.made.clone()
     }
+}
+
+fn parts(config: &Config) -> usize {
+    narrowings(config).count() + config.knowledge.values().map(|it| it.documents.len()).sum::<usize>()
 }
 
 fn narrowings(config: &Config) -> impl Iterator<Item = Narrowing<'_>> {
@@ -141,5 +150,23 @@ impl Narrowing<'_> {
                 format!("{name} loses its reader {}", readers.remove(index))
             }
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use handsim_scenarios::Scenario;
+
+    use super::*;
+
+    #[test]
+    fn few_large_deployments_are_kept() {
+        let documents = (0..CACHE_LIMIT / 4).map(|id| format!("{{ id = \"d{id}\", text = \"a\" }},"));
+        let documents: String = documents.collect();
+        let text = format!("extends = 'builtin:deployments/support-desk.toml'\nknowledge.kb.documents = [{documents}]");
+        let (file, mut cache) = (Scenario::parse("large", &text).unwrap().deployment, DeploymentCache::default());
+        let mut deployments = Deployments::new(&mut cache, file);
+        let made: Vec<_> = (0..6).map(|variant| Arc::downgrade(&deployments.narrow(variant).0)).collect();
+        assert!((1..=4).contains(&made.iter().filter(|it| it.strong_count() > 0).count()));
     }
 }
