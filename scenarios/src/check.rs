@@ -89,7 +89,7 @@ fn declared(scenario: &Scenario) -> Result<Names, Invalid> {
 fn world(scenario: &Scenario, names: &Names) -> Result<(), Invalid> {
     let root = KeyPath::ROOT;
     let (users, suppliers, chaos) = (root.key(&"users"), root.key(&"suppliers"), root.key(&"chaos"));
-    for (name, user) in &scenario.users {
+    for (name, user) in scenario.users.iter() {
         let at = users.key(name);
         at.name(name)?;
         for (index, memory) in user.memories.iter().enumerate() {

@@ -33,7 +33,7 @@ pub struct Scenario {
     /// The trusted configuration.
     pub deployment: Arc<Deployment>,
     /// The users, by name.
-    pub users: BTreeMap<UserName, User>,
+    pub users: Arc<BTreeMap<UserName, User>>,
     /// How each source really behaves.
     pub suppliers: BTreeMap<SourceName, Supplier>,
     /// What seeds may do.
@@ -111,7 +111,9 @@ impl Scenario {
     pub fn with_generated(&self, written: Value) -> Result<Self, serde_json::Error> {
         let WorldTables { users, suppliers, stories, .. } = WorldTables::deserialize(&written)?;
         let mut scenario = Self { generated: Some(Arc::new(written)), ..self.clone() };
-        scenario.users.extend(users);
+        if !users.is_empty() {
+            Arc::make_mut(&mut scenario.users).extend(users);
+        }
         scenario.suppliers.extend(suppliers);
         scenario.stories.extend(stories);
         number(&mut scenario.stories);
@@ -148,7 +150,7 @@ impl Scenario {
             location,
             about,
             deployment,
-            users,
+            users: Arc::new(users),
             suppliers,
             chaos,
             always,
