@@ -21,7 +21,8 @@ use crate::{
 pub struct Deployment {
     config: Config,
     digest: Digest,
-    manifests: BTreeMap<AgentName, Arc<Manifest>>,
+    /// Each is worked out when it is first asked for. They cost more than all the rest, and most go unused.
+    manifests: BTreeMap<AgentName, OnceLock<Arc<Manifest>>>,
     labels: BTreeMap<(SourceName, Text), Scope>,
 }
 
@@ -90,7 +91,8 @@ impl Deployment {
 
     /// What this agent may do.
     pub fn manifest(&self, agent: &str) -> Option<&Arc<Manifest>> {
-        self.manifests.get(agent)
+        let (name, manifest) = self.manifests.get_key_value(agent)?;
+        Some(manifest.get_or_init(|| Arc::new(Manifest::new(&self.config, name))))
     }
 
     /// Whether a user may open a Conversation with this agent.
@@ -119,7 +121,7 @@ impl TryFrom<Config> for Deployment {
 
     fn try_from(config: Config) -> Result<Self, Invalid> {
         validate(&config)?;
-        let manifests = config.agents.keys().map(|name| (name.clone(), Arc::new(Manifest::new(&config, name))));
+        let manifests = config.agents.keys().map(|name| (name.clone(), OnceLock::new()));
         let documents = config.knowledge.iter().flat_map(|(name, it)| it.documents.iter().map(move |it| (name, it)));
         let labels = documents.map(|(source, it)| ((source.clone(), it.id.clone()), it.scope.clone())).collect();
         Ok(Self { manifests: manifests.collect(), labels, digest: Digest::of_json(&config), config })
