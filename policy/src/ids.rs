@@ -18,10 +18,11 @@ macro_rules! ids {
         #[serde(transparent)]
         pub struct $name(pub Uuid);
 
-        /// As one number, which is much quicker than as a slice of bytes.
+        /// As one number, which is much quicker than as a slice of bytes. Its last bytes are the lowest bits: a counter
+        /// there must spread over a table, and a multiplying hash carries a difference only upwards.
         impl Hash for $name {
             fn hash<H: Hasher>(&self, state: &mut H) {
-                state.write_u128(self.0.to_u128_le());
+                state.write_u128(self.0.as_u128());
             }
         }
 

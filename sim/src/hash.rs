@@ -33,7 +33,9 @@ impl Hasher for Folder {
         self.write_u64(number.into());
     }
 
+    /// An id, from its first byte on.
     fn write_u128(&mut self, number: u128) {
+        let number = number.swap_bytes();
         self.write_u64(number as u64);
         self.write_u64((number >> 64) as u64);
     }
@@ -61,5 +63,15 @@ mod tests {
         let triples = (0..40u32).flat_map(|a| (0..40u64).flat_map(move |b| ["", "a", "b"].map(|text| (a, b, text))));
         let digests: std::collections::BTreeSet<u64> = triples.map(|triple| digest(0, &triple)).collect();
         assert_eq!(digests.len(), 40 * 40 * 3);
+    }
+
+    #[test]
+    fn ids_from_a_counter_spread_over_a_table() {
+        use std::hash::BuildHasher;
+
+        let ids = (0..1024).map(|count| handsim_policy::CommitId(uuid::Uuid::from_u64_pair(1, count)));
+        let slots: std::collections::BTreeSet<u64> =
+            ids.map(|id| rustc_hash::FxBuildHasher.hash_one(id) % 1024).collect();
+        assert!(slots.len() > 256, "{}", slots.len());
     }
 }
