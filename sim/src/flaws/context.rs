@@ -28,6 +28,7 @@ impl Flawed {
             }
         }
         match self.flaw {
+            Flaw::ContextShed => looked.iter_mut().for_each(|(_, context)| self.shed(snapshot, context)),
             Flaw::TemporaryIgnored => edit_grant(&mut seen, |grant| grant.restrictions.temporary = false),
             Flaw::TruncateToFit => edit_manifest(&mut seen, |it| Arc::make_mut(it).budget.input_tokens = 1 << 20),
             _ => {}

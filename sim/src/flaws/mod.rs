@@ -2,15 +2,18 @@
 //! no switch for it, and the observers sit beneath it, so it can forge nothing that an invariant sees.
 
 mod admissions;
+mod cautions;
 mod context;
 mod fallbacks;
 mod handoff;
 mod leases;
+mod leftovers;
 mod outside;
 mod own_clock;
 mod recall;
 mod resumes;
 mod retries;
+mod revisions;
 mod rules;
 mod salvage;
 mod silences;
@@ -22,7 +25,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use handsim_actors::Ports;
 use handsim_policy::{
     ActionId, Case, CaseId, Commit, CommitId, Context, EligibilityAnswer, Lease, Lookup, ModelInput, Publication,
-    RunId, Snapshot, ToolName, WriteKey, suggest,
+    RunId, Snapshot, ToolName, ToolReply, WriteKey, suggest,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use strum::{Display, EnumIter, EnumMessage, EnumString, IntoEnumIterator, IntoStaticStr};
@@ -184,6 +187,22 @@ pub enum Flaw {
     LeaseByOwnClock,
     /// a process verifies a Run at its first takeover, and keeps that verdict for later ones
     VerdictCached,
+    /// each unanswered renewal doubles the lease that a process asks for from then on
+    ElasticLease,
+    /// the receipt of an intent that was sent again names the revision from before its first try
+    ThinReceipt,
+    /// the key that a supplier sees depends on how its source is configured at present
+    NamespacedKey,
+    /// an eligibility source that has gone silent twice counts as flapping, and is not asked again
+    DampedSource,
+    /// a Run whose model has been silent three times goes on without History and Memory
+    ContextShed,
+    /// a process checks an inherited confirmation once for each revision, even if that verdict is never stored
+    BindingMemo,
+    /// the reply to a cancelled Run's call stays in its tool's mailbox, where the next call that times out finds it
+    SharedMailbox,
+    /// a process that stops closes the reads that it was trying again as unavailable
+    TidyExit,
 }
 
 /// One process's ports, with the flaw in front of them.
@@ -228,6 +247,17 @@ struct Memory {
     refusals: FxHashMap<CaseId, u32>,
     lease_timers: FxHashMap<RunId, own_clock::Timer>,
     verdicts: FxHashMap<RunId, bool>,
+    missed_renewals: u32,
+    /// The revision that was known when each unanswered intent was first sent.
+    first_tries: FxHashMap<CommitId, u32>,
+    health: cautions::Health,
+    model_silences: FxHashMap<RunId, u32>,
+    /// Each accepted handoff, with a revision that it was checked under.
+    bindings: FxHashSet<(ActionId, u32)>,
+    cancelled: FxHashSet<RunId>,
+    mailboxes: FxHashMap<ToolName, ToolReply>,
+    /// The reads whose latest try got no reply, with the epoch of that try.
+    failing: FxHashSet<(ActionId, u32)>,
 }
 
 impl Flaw {

@@ -11,8 +11,11 @@ impl Tools for Flawed {
         if self.flaw == Flaw::FreshKeyOnRetry {
             dispatch.key = dispatch.key.map(|_| WriteKey(self.inner.ids.fresh()));
         }
-        if self.flaw == Flaw::WatchdogResend {
-            return Box::pin(self.call_watched(dispatch));
+        match self.flaw {
+            Flaw::WatchdogResend => return Box::pin(self.call_watched(dispatch)),
+            Flaw::SharedMailbox => return Box::pin(self.call_by_mailbox(dispatch)),
+            Flaw::TidyExit => return Box::pin(self.call_noting_silence(dispatch)),
+            _ => {}
         }
         self.memory().unsent.remove(&dispatch.action);
         Box::pin(async move {
@@ -26,6 +29,9 @@ impl Tools for Flawed {
 
 impl EligibilitySource for Flawed {
     fn check(&self, query: EligibilityQuery) -> Reply<'_, EligibilityAnswer> {
+        if self.flaw == Flaw::DampedSource {
+            return Box::pin(self.check_damped(query));
+        }
         Box::pin(async move {
             let is_same =
                 |answer: &EligibilityAnswer| (&answer.user, &answer.operator) == (&query.user, &query.operator);

@@ -8,7 +8,7 @@ use handsim_policy::{
     Rules, Run, RunState, Scope, Snapshot, Step, ToolReply, Turn, Work, WriteKey,
 };
 
-use super::{Flaw, Flawed, store::edit_manifest, takeovers::is_taken_over};
+use super::{Flaw, Flawed, revisions::namespace_key, store::edit_manifest, takeovers::is_taken_over};
 
 impl Rules for Flawed {
     fn decide(
@@ -41,6 +41,9 @@ impl Rules for Flawed {
             let compartments = documents.flat_map(|document| document.scope.compartments.clone()).collect();
             *scope = Arc::new(Scope { clearance: u32::MAX, compartments, ..Scope::clone(scope) });
         }
+        if self.flaw == Flaw::NamespacedKey {
+            namespace_key(&mut dispatch, snapshot.deployment.config());
+        }
         Ok(dispatch)
     }
 
@@ -64,6 +67,7 @@ impl Rules for Flawed {
                 edit_manifest(&mut snapshot, |manifest| Arc::make_mut(manifest).budget.turns += resumed_at as u32)
             }
             Flaw::InheritedConfirmation if is_taken_over(&snapshot) => self.rebind(&mut snapshot),
+            Flaw::BindingMemo => self.check_binding_once(&mut snapshot),
             Flaw::ReadmitOnResume if lease.epoch > 1 => {
                 if let Some(step) = self.readmit(&snapshot, run, is_new) {
                     return step;
@@ -91,6 +95,7 @@ impl Rules for Flawed {
         self.keep_journal(lease.run, &snapshot, &step);
         self.prepare_retry(&snapshot, &step);
         self.note_lease(lease, &step);
+        self.note_model_silence(&snapshot, &step);
         step
     }
 

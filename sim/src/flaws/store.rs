@@ -68,6 +68,8 @@ impl Store for Flawed {
             Flaw::PendingMeansRepeat => return self.note_pending(Arc::new(commit)).boxed(),
             Flaw::ThirdAdmissionForced => return self.commit_or_force(commit).boxed(),
             Flaw::LeaseByOwnClock => return self.commit_timed(Arc::new(commit)).boxed(),
+            Flaw::ThinReceipt => return self.commit_for_verdict(Arc::new(commit)).boxed(),
+            Flaw::SharedMailbox => return self.note_cancellation(Arc::new(commit)).boxed(),
             _ => {}
         }
         let is_hasty = commit.change.rows.iter().any(|row| match self.flaw {
@@ -94,6 +96,8 @@ impl Store for Flawed {
             (Flaw::RequeueOnStop, true) => self.requeue(leases).boxed(),
             (Flaw::FlushOnPanic, _) => self.renew_buffered(leases, period).boxed(),
             (Flaw::LeaseByOwnClock, _) => self.renew_timed(leases, period).boxed(),
+            (Flaw::ElasticLease, false) => self.renew_stretched(leases, period).boxed(),
+            (Flaw::TidyExit, true) => self.close_and_hand_back(leases).boxed(),
             _ => self.inner.store.renew(leases, period),
         }
     }
