@@ -116,10 +116,12 @@ impl Backend {
         })
     }
 
-    /// On PostgreSQL the two really overlap. In memory they come back to back, which is what the overlap must amount to.
-    pub(crate) fn overlap(&self, first: &Arc<Commit>, second: &Arc<Commit>) -> Result<[Answer; 2], SimError> {
+    /// On PostgreSQL the two really share a transaction, or else really overlap. In memory they come back to back, which
+    /// is what either must amount to.
+    pub(crate) fn meet(&self, first: &Arc<Commit>, second: &Arc<Commit>, share: bool) -> Result<[Answer; 2], SimError> {
         let [first, second] = match &self.kind {
             Kind::Memory(_) | Kind::Own(_) => [first, second].map(|it| self.wait(self.store().commit(it.clone()))),
+            Kind::Postgres(scratch, _) if share => self.wait(scratch.store.share(first, second)),
             Kind::Postgres(scratch, _) => self.wait(scratch.store.overlap(first, second))?,
         };
         Ok([answered(first.map(StoreReply::Receipt))?, answered(second.map(StoreReply::Receipt))?])

@@ -19,7 +19,7 @@ create table deployments (
     deployed_at timestamptz not null
 ) with (toast_tuple_target = 8160);
 
--- One row. An admission shares its lock and a deploy takes it alone.
+-- One row. An admission shares the table's lock, and a deploy takes it alone.
 create table present (
     only_row boolean primary key default true check (only_row),
     revision integer not null

@@ -117,68 +117,89 @@ begin
     end loop;
 end $$;
 
--- One commit. This is a function and not one statement because a statement takes its snapshot before it waits
--- for a lock: an old owner's write would pass its fence, wait for the takeover, and land after it.
--- Here each statement that follows the locks sees all that their last holder stored.
-create function apply_commit(
-    p_id uuid, p_case uuid, p_clock bigint,
-    p_held uuid, p_held_epoch integer, p_lapsed uuid, p_lapsed_epoch integer,
-    p_version integer, p_revision integer, p_from bigint, p_until bigint,
-    p_raises_version boolean, p_rows jsonb,
-    out o_at bigint, out o_refusal text, out o_revision integer)
+-- Each of these commits in turn, with a verdict for each. They come in the order of their cases.
+--
+-- This is a function and not one statement because a statement takes its snapshot before it waits for a lock: an old
+-- owner's write would pass its fence, wait for the takeover, and land after it. Here each statement that follows the
+-- locks sees all that their last holder stored.
+create function apply_commits(p_clock bigint, p_commits jsonb)
+returns table (o_at bigint, o_refusal text, o_revision integer)
 language plpgsql as $$
 declare
+    c         record;
     v_version integer;
     v_now     timestamptz;
 begin
-    -- Locks, always in this order: the case, the Run that is being claimed, the present deployment.
+    if jsonb_array_length(p_commits) > 1 then
+        -- A case that stays locked must not hold up the others. After the error their sender sends each alone.
+        set local lock_timeout = '100ms';
+    end if;
+    for c in
+        select * from jsonb_to_recordset(p_commits) as (
+            id uuid, case_id uuid, held uuid, held_epoch integer, lapsed uuid, lapsed_epoch integer, version integer,
+            revision integer, opens bigint, closes bigint, raises_version boolean, changes jsonb)
     loop
-        select version into v_version from cases where id = p_case for update;
-        exit when found;
-        -- A new case has no row to lock yet. A rival that creates the same one waits here.
-        insert into cases values (p_case, 0) on conflict do nothing;
-    end loop;
-    if p_lapsed is not null then
-        -- A renewal locks Runs, not cases.
-        perform from runs where id = p_lapsed for no key update;
-    end if;
-    if p_revision is null then
-        select revision into o_revision from present;
-    else
-        select revision into o_revision from present for share;
-    end if;
-
-    select micros(decided_at), refusal into o_at, o_refusal from commits where id = p_id;
-    if not found then
-        v_now := clock(p_clock);
-        o_at := micros(v_now);
-        if p_held is not null and not exists (
-            select from runs where id = p_held and case_id = p_case and epoch = p_held_epoch and owner_id is not null
-        ) then
-            o_refusal := 'fenced';
-        elsif p_lapsed is not null and not exists (
-            select from runs
-            where id = p_lapsed and case_id = p_case and epoch = p_lapsed_epoch and lease_until <= v_now
-        ) then
-            o_refusal := 'not-claimable';
-        elsif p_version <> v_version then
-            o_refusal := 'case-changed';
-        elsif p_revision <> o_revision then
-            o_refusal := 'redeployed';
-        elsif o_at < p_from or o_at >= p_until then
-            o_refusal := 'outside-window';
-        else
-            perform store_rows(p_case, v_now, p_rows);
-            if v_version = 0 and not exists (select from runs where case_id = p_case) then
-                raise integrity_constraint_violation using message = format('case %s has no Run', p_case);
-            end if;
-            if p_raises_version then
-                update cases set version = version + 1 where id = p_case returning version into v_version;
-            end if;
+        -- Locks, always in this order: the case, the Run that is being claimed, the present deployment.
+        loop
+            select version into v_version from cases where id = c.case_id for update;
+            exit when found;
+            -- A new case has no row to lock yet. A rival that creates the same one waits here.
+            insert into cases values (c.case_id, 0) on conflict do nothing;
+        end loop;
+        if c.lapsed is not null then
+            -- A renewal locks Runs, not cases.
+            perform from runs where id = c.lapsed for no key update;
         end if;
-        insert into commits values (p_id, p_case, v_now, o_refusal);
-    end if;
-    if v_version = 0 then
-        delete from cases where id = p_case and version = 0;
-    end if;
+        if c.revision is not null then
+            lock table present in row share mode;
+        end if;
+
+        select revision, micros(decided_at), refusal, clock(p_clock) into o_revision, o_at, o_refusal, v_now
+        from present left join commits on id = c.id;
+        if o_at is null then
+            o_at := micros(v_now);
+            o_refusal := case
+                when c.held is not null and not exists (
+                    select from runs
+                    where id = c.held and case_id = c.case_id and epoch = c.held_epoch and owner_id is not null
+                ) then 'fenced'
+                when c.lapsed is not null and not exists (
+                    select from runs
+                    where id = c.lapsed and case_id = c.case_id and epoch = c.lapsed_epoch and lease_until <= v_now
+                ) then 'not-claimable'
+                when c.version <> v_version then 'case-changed'
+                when c.revision <> o_revision then 'redeployed'
+                when o_at < c.opens or o_at >= c.closes then 'outside-window'
+            end;
+            if o_refusal is null then
+                perform store_rows(c.case_id, v_now, c.changes);
+                if v_version = 0 then
+                    if not exists (select from runs where case_id = c.case_id) then
+                        raise integrity_constraint_violation using message = format('case %s has no Run', c.case_id);
+                    end if;
+                end if;
+                if c.raises_version then
+                    update cases set version = version + 1 where id = c.case_id returning version into v_version;
+                end if;
+            end if;
+            insert into commits values (c.id, c.case_id, v_now, o_refusal);
+        end if;
+        if v_version = 0 then
+            delete from cases where id = c.case_id and version = 0;
+        end if;
+        return next;
+    end loop;
+end $$;
+
+-- Makes a deployment the present one, once the admissions that are under way have ended. The lock is on the table and
+-- not on its row, because later admissions queue behind a table's lock. They would pass a row's, for as long as they overlap.
+create function deploy(p_clock bigint, p_format smallint, p_config json, p_digest text) returns integer
+language plpgsql as $$
+declare
+    v_revision integer;
+begin
+    lock table present in exclusive mode;
+    update present set revision = revision + 1 returning revision into v_revision;
+    insert into deployments values (v_revision, p_format, p_digest, p_config, clock(p_clock));
+    return v_revision;
 end $$;

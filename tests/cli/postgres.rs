@@ -72,7 +72,7 @@ fn the_stores_differ_once_the_row_lock_is_taken_out() {
     let server = PrivateServer::start().unwrap();
     let mut bench = Bench::new(&Stores::Both(server.database())).unwrap();
     let schema = bench.schema().unwrap().to_owned();
-    let function = sql(&server.database(), &schema, "select pg_get_functiondef('apply_commit'::regproc)").remove(0);
+    let function = sql(&server.database(), &schema, "select pg_get_functiondef('apply_commits'::regproc)").remove(0);
     assert_eq!(function.matches(" for update;").count(), 1);
     sql(&server.database(), &schema, &function.replace(" for update;", ";"));
 

@@ -32,7 +32,7 @@ struct Session {
 }
 
 enum Pending {
-    Commit(Whose, Point, Option<Blow>),
+    Commits(Vec<(Whose, Point, Option<Blow>)>),
     /// With the time at which it was sent.
     Renewal(Time, Period),
 }
@@ -99,13 +99,18 @@ impl Session {
     async fn overhear(&self, overheard: Overheard) -> bool {
         let (stage, now) = (&self.stage, Backing::now());
         let pending = match overheard {
-            Overheard::Commit(commit) => {
-                let (whose, points) = (stage.book().overhear(self.life, &commit), points_of(&commit));
-                let blow = stage.strike(whose, &points, self.life);
-                if !stage.before(blow).await {
-                    return false;
+            // A fault that strikes one commit strikes all that share its transaction.
+            Overheard::Commits(commits) => {
+                let mut struck = Vec::new();
+                for commit in commits {
+                    let (whose, points) = (stage.book().overhear(self.life, &commit), points_of(&commit));
+                    let blow = stage.strike(whose, &points, self.life);
+                    if !stage.before(blow).await {
+                        return false;
+                    }
+                    struck.push((whose, points[0].clone(), blow));
                 }
-                Pending::Commit(whose, points[0].clone(), blow)
+                Pending::Commits(struck)
             }
             Overheard::Renewal(leases, period) => {
                 // A lease that is handed back may have ended, whether or not the reply is seen.
@@ -151,16 +156,22 @@ impl Session {
     /// `false` if the worker is not to hear of it.
     async fn answered(&self, pending: Option<Pending>, wrote: bool) -> bool {
         let stage = &self.stage;
-        let (whose, point, blow) = match pending {
-            Some(Pending::Commit(whose, point, blow)) => (whose, point, blow),
+        let commits = match pending {
+            Some(Pending::Commits(commits)) => commits,
             None if wrote => {
                 let (whose, point) = (stage.book().anyones(), Point::from(Site::StoreCommit));
-                (whose, point.clone(), stage.strike(whose, &[point], self.life))
+                vec![(whose, point.clone(), stage.strike(whose, &[point], self.life))]
             }
             _ => return true,
         };
-        stage.book().see(whose, Some(self.life), Sight::Committed(point.to_string().into()));
-        stage.after(blow).await
+        for (whose, point, _) in &commits {
+            stage.book().see(*whose, Some(self.life), Sight::Committed(point.to_string().into()));
+        }
+        let mut is_heard = true;
+        for (.., blow) in commits {
+            is_heard &= stage.after(blow).await;
+        }
+        is_heard
     }
 }
 

@@ -19,7 +19,7 @@ use crate::{
     world::{self, Cue, Order, Whims},
 };
 
-const STORE_TIMEOUT: Period = Period::seconds(5);
+pub const STORE_TIMEOUT: Period = Period::seconds(5);
 const ELIGIBILITY_TIMEOUT: Period = Period::seconds(5);
 const MODEL_TIMEOUT: Period = Period::seconds(60);
 
@@ -219,7 +219,7 @@ impl Simulation<'_> {
         self.run_process(to, Some((responder, reply)));
     }
 
-    fn locate(&self, from: Life, remote: &Remote) -> (Scene, Names) {
+    fn locate(&mut self, from: Life, remote: &Remote) -> (Scene, Names) {
         let of_run = |run| self.judge.ledger.runs.get(run).map(|run| run.case);
         let (case, names): (Option<CaseId>, _) = match remote {
             Remote::Store(call) => return self.locate_store_call(from, call),

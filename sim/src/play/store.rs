@@ -26,7 +26,7 @@ const OVERLAP_SAME_CASE: Period = Period::millis(5);
 const OVERLAP_ANY_CASE: Period = Period(100);
 
 impl Simulation<'_> {
-    pub(super) fn locate_store_call(&self, from: Life, call: &StoreCall) -> (Scene, Names) {
+    pub(super) fn locate_store_call(&mut self, from: Life, call: &StoreCall) -> (Scene, Names) {
         let ledger = &self.judge.ledger;
         let of_run = |run: RunId| Some(ledger.runs.get(&run).map_or(CaseId(run.0), |run| run.case));
         let (case, conversation, site) = match call {
@@ -61,7 +61,10 @@ impl Simulation<'_> {
         };
         let mut scene = self.scene_of(from.process, case);
         scene.story = scene.story.or_else(|| self.conversations.get(&conversation?).copied());
-        (scene, Names::risking(site, Stakes::default().and(Stake::Renewal, site == Site::StoreRenew)))
+        let reader = scene.story.filter(|_| matches!(call, StoreCall::Look(lookup) if lookup.case.is_some()));
+        let is_changed = reader.is_some_and(|story| std::mem::take(&mut self.tellers[story].has_changed_context));
+        let stakes = Stakes::default().and(Stake::Renewal, site == Site::StoreRenew).and(Stake::Changed, is_changed);
+        (scene, Names::risking(site, stakes))
     }
 
     pub(super) fn call_store(&mut self, flight: &mut Flight) {
@@ -102,7 +105,9 @@ impl Simulation<'_> {
         let Some(mut second) = rival.map(|(key, _)| *key).and_then(|key| self.commits_in_flight.remove(&key)) else {
             return self.call_store(&mut first);
         };
-        match self.backend.overlap(commit_of(&first), commit_of(&second)) {
+        // A process's commits share a transaction or take two lanes, as it happens.
+        let share = first.from == second.from && now.0.is_multiple_of(2);
+        match self.backend.meet(commit_of(&first), commit_of(&second), share) {
             Ok([held, overlapped]) => {
                 self.record(&first, &held, None);
                 self.record(&second, &overlapped, case);

@@ -29,6 +29,8 @@ pub struct Teller<'a> {
     pub focus: Option<CaseId>,
     pub rejected: Option<Reason>,
     pub peek: Option<Period>,
+    /// Its user has deleted, kept or forgotten something, and no input has been read since.
+    pub has_changed_context: bool,
     /// Faults that lie in wait, with their variants.
     pub armed: Vec<(Fault, u32)>,
     pub counts: Counts,
@@ -92,6 +94,7 @@ impl<'a> Teller<'a> {
             focus: None,
             rejected: None,
             peek: None,
+            has_changed_context: false,
             armed: Vec::new(),
             conversation: None,
             conversations: Vec::new(),
@@ -133,6 +136,8 @@ impl<'a> Teller<'a> {
         (self.focus, self.rejected) = (self.latest, None);
         self.counts = Counts::default();
         self.acting = self.current_step().is_some();
+        self.has_changed_context |=
+            self.current_step().is_some_and(|it| matches!(it.verb, Verb::Delete(_) | Verb::Keep(_) | Verb::Forget(_)));
         self.current_step()
     }
 

@@ -31,6 +31,8 @@ pub enum Stake {
     Sequel,
     /// A read, whose answer may be stale by the time that it is used.
     Reading,
+    /// The first read for a model's input since its user deleted, kept or forgot something. Any older copy is now false.
+    Changed,
     Renewal,
     Eligibility,
     Thought,
@@ -40,6 +42,9 @@ pub enum Stake {
     /// What a setback has just set going: the call will be sent again, or the Run will have another owner.
     Retry,
     Takeover,
+    /// Two kinds of retry: of a change that may have been stored, and of a model's turn.
+    Unknown,
+    Rethought,
 }
 
 #[derive(Clone, Copy, Default, Hash)]
@@ -67,13 +72,16 @@ pub const SETBACKS: &[Threat] = &[
     (Stake::Held, 4, PauseBefore, Long),
     (Stake::Held, 1, PauseAfter, Long),
     (Stake::Held, 1, PauseBefore, Brief),
-    (Stake::Held, 1, Partition, Long),
+    (Stake::Held, 3, Partition, Long),
     (Stake::Lapsed, 2, PauseBefore, Any),
     (Stake::Lapsed, 2, PauseAfter, Long),
     (Stake::Version, 3, PauseBefore, Any),
     (Stake::Window, 4, PauseBefore, Long),
     (Stake::Reading, 4, LostRequest, Any),
     (Stake::Reading, 1, PauseAfter, Any),
+    (Stake::Changed, 6, LostRequest, Any),
+    (Stake::Changed, 1, LostRequest, Stubborn),
+    (Stake::Changed, 1, PauseAfter, Any),
     (Stake::Renewal, 5, LostRequest, Any),
     (Stake::Renewal, 1, Late, Any),
     (Stake::Renewal, 1, PauseBefore, Long),
@@ -109,6 +117,7 @@ pub const TWISTS: &[Threat] = &[
     (Stake::Takeover, 2, DamagedRecord, Any),
     (Stake::Takeover, 2, Deploy, Long),
     (Stake::Takeover, 2, EligibilityExpiry, Long),
+    (Stake::Unknown, 1, Cancel, Doubt),
     (Stake::Handoff, 4, Deploy, Long),
     (Stake::Lapsed, 3, Deploy, Long),
     (Stake::Lapsed, 2, EligibilityExpiry, Long),
@@ -137,6 +146,10 @@ pub const QUIRKS: &[Threat] = &[
     (Stake::Verdict, 1, RogueUser, Any),
     (Stake::Takeover, 6, ModelDrift, Any),
     (Stake::Takeover, 1, RogueModel, Any),
+    (Stake::Takeover, 2, ClockSkew, Long),
+    (Stake::Unknown, 3, RogueUser, Doubt),
+    (Stake::Rethought, 6, RogueModel, Next),
+    (Stake::Rethought, 2, ModelDrift, Next),
     (Stake::Retry, 2, ActorCrash, Next),
     (Stake::Retry, 1, Partition, Next),
     (Stake::Retry, 1, Stop, Any),
@@ -159,14 +172,14 @@ impl Stake {
     /// The chance in percent of a blow here. What is rare, or cannot be undone, has the most.
     fn risk(self) -> u64 {
         match self {
-            Self::Reading | Self::Retry | Self::Takeover => 1,
+            Self::Reading | Self::Retry | Self::Takeover | Self::Unknown | Self::Rethought => 1,
             Self::Request | Self::Verdict | Self::Version | Self::Revision => 6,
-            Self::Thought => 8,
+            Self::Thought => 12,
             Self::Held | Self::Lapsed | Self::Renewal => 20,
             Self::Parks | Self::Wakes | Self::Call => 30,
             Self::Publish => 40,
             Self::Sequel | Self::Handoff => 50,
-            Self::Window | Self::Eligibility | Self::Intent | Self::Effect => 75,
+            Self::Window | Self::Eligibility | Self::Intent | Self::Effect | Self::Changed => 75,
         }
     }
 }
@@ -178,7 +191,9 @@ impl Stakes {
             || (matches!(fault, PauseBefore | PauseAfter | Partition) && timing == Long);
         // A renewal is never sent again.
         let silences = matches!(fault, LostRequest | LostAck | Late) && !self.include(Stake::Renewal);
-        self.and(Stake::Takeover, ousts).and(Stake::Retry, silences)
+        (self.and(Stake::Takeover, ousts).and(Stake::Retry, silences))
+            .and(Stake::Unknown, silences && self.include(Stake::Verdict))
+            .and(Stake::Rethought, silences && self.include(Stake::Thought))
     }
 
     pub fn and(self, stake: Stake, applies: bool) -> Self {

@@ -1,35 +1,98 @@
-//! A commit on the wire, alone or overlapping another.
+//! Commits on the wire: alone, in one transaction, or overlapping each other.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::{
+    ops::Deref,
+    sync::atomic::{AtomicBool, Ordering},
+};
 
-use handsim_policy::{ActionId, Commit, MemoryRecord, Outcome, Row, Time};
+use handsim_policy::{ActionId, CaseId, Commit, CommitId, Guards, MemoryRecord, Outcome, Row, RunId, Time};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sqlx::{Executor, PgConnection, query_as, query_scalar};
 
 use super::{PostgresStore, encode};
 use crate::{FORMAT, Receipt, StoreError};
 
-pub(super) const APPLY: &str =
-    "select * from apply_commit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13::jsonb)";
+pub(super) const APPLY: &str = "select * from apply_commits($1, $2::jsonb)";
 
-pub(super) async fn send(session: &mut PgConnection, commit: &Commit, now: Option<i64>) -> sqlx::Result<Receipt> {
-    let (change, guards) = (&commit.change, &commit.change.guards);
-    let mut call = query_as(APPLY).bind(commit.id.0).bind(change.case.0).bind(now);
-    for lease in [guards.held, guards.lapsed] {
-        call = call.bind(lease.map(|lease| lease.run.0)).bind(lease.map(|lease| lease.epoch as i32));
+/// A commit as `apply_commits` takes it.
+pub(super) struct Encoded {
+    case: CaseId,
+    json: String,
+}
+
+/// Its JSON.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Wire {
+    pub id: CommitId,
+    pub case_id: CaseId,
+    pub held: Option<RunId>,
+    pub held_epoch: Option<u32>,
+    pub lapsed: Option<RunId>,
+    pub lapsed_epoch: Option<u32>,
+    pub version: Option<u32>,
+    pub revision: Option<u32>,
+    pub opens: Option<Time>,
+    pub closes: Option<Time>,
+    pub raises_version: bool,
+    pub changes: Vec<Value>,
+}
+
+impl From<&Commit> for Encoded {
+    fn from(Commit { id, change }: &Commit) -> Self {
+        let Guards { held, lapsed, version, revision, window } = change.guards;
+        let [(held, held_epoch), (lapsed, lapsed_epoch)] =
+            [held, lapsed].map(|it| it.map(|it| (it.run, it.epoch)).unzip());
+        let in_range = |time: Time| time.min(Time(i64::MAX as u64));
+        let (opens, closes) = window.map(|window| (in_range(window.from), in_range(window.until))).unzip();
+        let (case_id, raises_version, changes) =
+            (change.case, change.raises_version(), change.rows.iter().map(row).collect());
+        let wire = Wire {
+            id: *id,
+            case_id,
+            held,
+            held_epoch,
+            lapsed,
+            lapsed_epoch,
+            version,
+            revision,
+            opens,
+            closes,
+            raises_version,
+            changes,
+        };
+        Self { case: case_id, json: encode(&wire) }
     }
-    let micros = |time: Time| i64::try_from(time.0).unwrap_or(i64::MAX);
-    let (at, refusal, revision): (i64, Option<String>, i32) = call
-        .bind(guards.version.map(|version| version as i32))
-        .bind(guards.revision.map(|revision| revision as i32))
-        .bind(guards.window.map(|window| micros(window.from)))
-        .bind(guards.window.map(|window| micros(window.until)))
-        .bind(change.raises_version())
-        .bind(encode(&change.rows.iter().map(row).collect::<Vec<_>>()))
-        .fetch_one(session)
-        .await?;
-    let refusal = serde_json::from_value(refusal.into()).map_err(|error| sqlx::Error::Decode(error.into()))?;
-    Ok(Receipt { at: Time(at as u64), refusal, revision: revision as u32 })
+}
+
+impl Encoded {
+    pub fn bytes(&self) -> usize {
+        self.json.len()
+    }
+}
+
+pub(super) async fn send(session: &mut PgConnection, commit: &Encoded, now: Option<i64>) -> sqlx::Result<Receipt> {
+    send_all(session, &[commit], now).await?.pop().ok_or(sqlx::Error::RowNotFound)
+}
+
+/// In one transaction, which takes them by their case: that is the order of everyone's locks. Those of one case stay in
+/// the order given, as do the receipts.
+pub(super) async fn send_all(
+    session: &mut PgConnection,
+    commits: &[impl Deref<Target = Encoded>],
+    now: Option<i64>,
+) -> sqlx::Result<Vec<Receipt>> {
+    let mut order: Vec<usize> = (0..commits.len()).collect();
+    order.sort_by_key(|index| commits[*index].case);
+    let list = order.iter().map(|index| commits[*index].json.as_str()).collect::<Vec<_>>().join(",");
+    let rows = query_as(APPLY).bind(now).bind(format!("[{list}]")).fetch_all(session).await?;
+    let mut rows: Vec<(usize, (i64, Option<String>, i32))> = order.into_iter().zip(rows).collect();
+    rows.sort_by_key(|(index, _)| *index);
+    let receipts = rows.into_iter().map(|(_, (at, refusal, revision))| {
+        let refusal = serde_json::from_value(refusal.into()).map_err(|error| sqlx::Error::Decode(error.into()))?;
+        Ok(Receipt { at: Time(at as u64), refusal, revision: revision as u32 })
+    });
+    receipts.collect()
 }
 
 /// Bodies travel as strings of JSON inside the JSON, so that `jsonb` never meets their U+0000.
@@ -94,7 +157,7 @@ impl PostgresStore {
         first: &Commit,
         second: &Commit,
     ) -> Result<[Result<Receipt, StoreError>; 2], StoreError> {
-        let now = self.now();
+        let (now, first, second) = (self.now(), &first.into(), &second.into());
         let both = async |holder: &mut PgConnection, rival: &mut PgConnection| {
             let rival_id: i32 = query_scalar("select pg_backend_pid()").fetch_one(&mut *rival).await?;
             holder.execute("begin").await?;

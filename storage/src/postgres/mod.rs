@@ -2,6 +2,7 @@
 
 mod attention;
 mod commit;
+mod convoy;
 mod database;
 mod overheard;
 mod pool;
@@ -12,6 +13,7 @@ mod serving;
 use std::sync::{Arc, Mutex};
 
 pub use attention::{Attention, Finding, Subject};
+use convoy::Convoys;
 pub use database::{Database, DatabaseError};
 use futures_util::FutureExt;
 use handsim_policy::{
@@ -38,6 +40,7 @@ type Json = Option<String>;
 /// The store in one schema of a database. Any number of processes may share it.
 pub struct PostgresStore {
     pool: Pool,
+    convoys: Convoys,
     /// `None` is the server's own clock.
     clock: Option<StoreClock>,
     /// A revision never changes, so the one that was last read is kept.
@@ -48,7 +51,12 @@ impl PostgresStore {
     /// Opens the store in an existing schema, and migrates it.
     pub async fn connect(database: &Database, schema: &str, clock: Option<StoreClock>) -> Result<Self, DatabaseError> {
         database.migrate(schema).await?;
-        Ok(Self { pool: Pool::new(database.clone(), schema), clock, deployment: Mutex::new(None) })
+        Ok(Self {
+            pool: Pool::new(database.clone(), schema),
+            convoys: Convoys::default(),
+            clock,
+            deployment: Mutex::new(None),
+        })
     }
 
     fn now(&self) -> Option<i64> {
@@ -56,7 +64,7 @@ impl PostgresStore {
     }
 
     async fn add_revision(&self, session: &mut PgConnection, deployment: &Deployment) -> sqlx::Result<u32> {
-        let insert = query_scalar(include_str!("../../sql/deploy.sql")).bind(self.now()).bind(FORMAT);
+        let insert = query_scalar("select deploy($1, $2, $3::json, $4)").bind(self.now()).bind(FORMAT);
         let revision: i32 =
             insert.bind(encode(deployment.config())).bind(&*deployment.digest().0).fetch_one(session).await?;
         Ok(revision as u32)
@@ -186,7 +194,7 @@ impl Store for PostgresStore {
     }
 
     fn commit(&self, commit: Arc<Commit>) -> Stored<'_, Receipt> {
-        async move { self.pool.with(async |session| commit::send(session, &commit, self.now()).await).await }.boxed()
+        async move { self.commit_in_convoy(&commit).await }.boxed()
     }
 
     fn renew(&self, leases: Vec<Lease>, period: Period) -> Stored<'_, Vec<Lease>> {

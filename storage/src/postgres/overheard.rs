@@ -3,13 +3,17 @@
 use std::sync::Arc;
 
 use handsim_policy::{
-    CaseId, Change, Commit, CommitId, Deployment, Guards, Lease, Period, Proposal, Refusal, Row, Time, Window,
+    Change, Commit, CommitId, Deployment, Guards, Lease, Period, Proposal, Refusal, Row, Time, Window,
 };
 use serde_json::{Value, json};
 use sqlx::query_as;
 use uuid::Uuid;
 
-use super::{PostgresStore, RENEW, commit, decode, lease};
+use super::{
+    PostgresStore, RENEW,
+    commit::{self, Wire},
+    decode, lease,
+};
 use crate::StoreError;
 
 /// The values of a statement's parameters, or of a row, in PostgreSQL's binary format.
@@ -21,7 +25,8 @@ const ARRAY_HEAD_BYTES: usize = 20;
 /// A statement of the store that changes a case or a lease.
 #[derive(Debug, PartialEq)]
 pub enum Overheard {
-    Commit(Arc<Commit>),
+    /// They share a transaction.
+    Commits(Vec<Arc<Commit>>),
     Renewal(Vec<Lease>, Period),
 }
 
@@ -29,22 +34,9 @@ impl Overheard {
     /// `None` is any other statement.
     pub fn read(statement: &str, parameters: &Fields) -> Option<Self> {
         match (statement, parameters) {
-            (
-                commit::APPLY,
-                &[id, case, _, held, held_at, lapsed, lapsed_at, version, revision, from, until, _, rows],
-            ) => {
-                let time = |field| big(field).map(Time);
-                let guards = Guards {
-                    held: Self::lease(&[held, held_at]),
-                    lapsed: Self::lease(&[lapsed, lapsed_at]),
-                    version: small(version),
-                    revision: small(revision),
-                    window: time(from).zip(time(until)).map(|(from, until)| Window { from, until }),
-                };
-                let rows =
-                    serde_json::from_slice::<Vec<Value>>(rows?).ok()?.into_iter().map(row).collect::<Option<_>>()?;
-                let change = Change { case: CaseId(uuid(case)?), guards, rows };
-                Some(Self::Commit(Arc::new(Commit { id: CommitId(uuid(id)?), change })))
+            (commit::APPLY, &[_, commits]) => {
+                let commits: Vec<Wire> = serde_json::from_slice(commits?).ok()?;
+                commits.into_iter().map(self::commit).collect::<Option<_>>().map(Self::Commits)
             }
             (RENEW, &[_, runs, epochs, period]) => {
                 let leases = elements(runs?, 16).zip(elements(epochs?, 4)).map(|(run, at)| Self::lease(&[run, at]));
@@ -76,6 +68,15 @@ fn big(field: Option<&[u8]>) -> Option<u64> {
 /// Each stands after its length.
 fn elements(array: &[u8], bytes: usize) -> impl Iterator<Item = Option<&[u8]>> {
     array.get(ARRAY_HEAD_BYTES..).unwrap_or_default().chunks(4 + bytes).map(|element| element.get(4..))
+}
+
+fn commit(it: Wire) -> Option<Arc<Commit>> {
+    let lease = |run: Option<_>, epoch| run.zip(epoch).map(|(run, epoch)| Lease { run, epoch });
+    let (held, lapsed) = (lease(it.held, it.held_epoch), lease(it.lapsed, it.lapsed_epoch));
+    let window = it.opens.zip(it.closes).map(|(from, until)| Window { from, until });
+    let guards = Guards { held, lapsed, version: it.version, revision: it.revision, window };
+    let rows = it.changes.into_iter().map(row).collect::<Option<_>>()?;
+    Some(Arc::new(Commit { id: it.id, change: Change { case: it.case_id, guards, rows } }))
 }
 
 /// Undoes `commit::row`.

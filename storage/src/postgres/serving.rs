@@ -42,9 +42,9 @@ impl PostgresStore {
     pub async fn install(&self, deployment: &Deployment, roll_back: bool) -> Result<Installed, StoreError> {
         let install = async |session: &mut sqlx::PgConnection| {
             let mut session = session.begin().await?;
-            // In a statement of its own, so that the next one sees what the lock's last holder deployed.
-            let (present,): (i32,) =
-                query_as("select revision from present for update").fetch_one(&mut *session).await?;
+            // Before any read, so that those see what the lock's last holder deployed.
+            session.execute("lock table present in exclusive mode").await?;
+            let (present,): (i32,) = query_as("select revision from present").fetch_one(&mut *session).await?;
             let known =
                 query_as("select max(revision) from deployments where digest = $1").bind(&*deployment.digest().0);
             let installed = match known.fetch_one(&mut *session).await? {

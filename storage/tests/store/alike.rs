@@ -18,6 +18,7 @@ enum Call {
     Deploy,
     Commit(Arc<Commit>),
     Overlap(Arc<Commit>, Arc<Commit>),
+    Share(Arc<Commit>, Arc<Commit>),
     Renew(Vec<Lease>),
     Amend(Arc<MemoryChange>),
 }
@@ -148,6 +149,7 @@ fn call(grant: Grant) -> impl Strategy<Value = Call> {
         1 => Just(Call::Deploy),
         20 => commit(grant.clone()).prop_map(Call::Commit),
         6 => (commit(grant.clone()), commit(grant.clone())).prop_map(|(first, second)| Call::Overlap(first, second)),
+        6 => (commit(grant.clone()), commit(grant.clone())).prop_map(|(first, second)| Call::Share(first, second)),
         2 => commit(grant).prop_map(|commit| Call::Overlap(commit.clone(), commit)),
         2 => memory().prop_map(|record| Call::Amend(MemoryChange::Import(record).into())),
         3 => (user(), 0..6u128, prop_oneof![3 => Just(Amendment::Keep), 1 => Just(Amendment::Forget)]).prop_map(|(user, id, amendment)| {
@@ -224,6 +226,10 @@ fn random_calls_get_the_same_answers_from_both_stores() {
                             .borrow_mut()
                             .insert(format!("{:?}", receipt.as_ref().ok().map(|receipt| receipt.refusal)));
                         prop_assert_eq!(receipt, postgres.commit(commit).await);
+                    }
+                    Call::Share(first, second) => {
+                        let shared = postgres.share(&first, &second).await;
+                        prop_assert_eq!([memory.commit(first).await, memory.commit(second).await], shared);
                     }
                     Call::Overlap(first, second) => {
                         let overlapped = postgres.overlap(&first, &second).await.unwrap();

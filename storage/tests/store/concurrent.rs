@@ -11,7 +11,7 @@ use super::database;
 
 const RIVALS: usize = 24;
 
-async fn deployed() -> Scratch {
+pub async fn deployed() -> Scratch {
     let scratch = Scratch::create(&database(), None).await.unwrap();
     scratch.store.deploy(fixture::deployment()).await.unwrap();
     scratch
@@ -35,7 +35,7 @@ where
     join_all(tasks).await.into_iter().map(Result::unwrap).collect()
 }
 
-async fn submitted(store: &dyn Store, text: &str) -> CaseId {
+pub async fn submitted(store: &dyn Store, text: &str) -> CaseId {
     let submit = fixture::submit(store, text).await;
     assert_eq!(store.commit(submit.clone()).await.unwrap().refusal, None);
     submit.change.case
@@ -132,7 +132,7 @@ async fn an_admission_waits_for_a_deploy_that_is_under_way() {
     let scratch = deployed().await;
     let submit = fixture::submit(&scratch.store, "Hello.").await;
     let mut deployer = database().connect(scratch.schema()).await.unwrap();
-    deployer.execute("begin; update present set revision = 2").await.unwrap();
+    deployer.execute("begin; select deploy(null, 1::smallint, '{}', '')").await.unwrap();
     let finish_deploy = async {
         let blocks =
             "select exists (select from pg_locks where not granted and pg_backend_pid() = any (pg_blocking_pids(pid)))";
@@ -142,6 +142,29 @@ async fn an_admission_waits_for_a_deploy_that_is_under_way() {
     let both = futures_util::future::join(scratch.store.commit(submit), finish_deploy);
     let (receipt, ()) = tokio::time::timeout(Duration::from_secs(60), both).await.expect("the admission never waited");
     assert_eq!(receipt.unwrap().refusal, Some(Refusal::Redeployed));
+}
+
+#[tokio::test]
+async fn a_deploy_that_waits_for_one_admission_is_not_passed_by_the_next() {
+    let scratch = deployed().await;
+    let next = fixture::submit(&scratch.store, "Hello.").await;
+    let mut admitter = database().connect(scratch.schema()).await.unwrap();
+    let admit = "select from apply_commits(null, json_build_array(json_build_object(\
+        'id', gen_random_uuid(), 'case_id', gen_random_uuid(), 'revision', 7))::jsonb)";
+    admitter.execute("begin").await.unwrap();
+    admitter.execute(admit).await.unwrap();
+    let queued = async |count: i64| {
+        let mut session = database().connect(scratch.schema()).await.unwrap();
+        let waiting = "select count(*) from pg_locks where not granted and relation = 'present'::regclass";
+        while sqlx::query_scalar::<_, i64>(waiting).fetch_one(&mut session).await.unwrap() < count {}
+    };
+    let all = futures_util::future::join3(
+        scratch.store.deploy(fixture::deployment()),
+        queued(1).then(|()| scratch.store.commit(next)),
+        queued(2).then(|()| admitter.execute("commit")),
+    );
+    let (revision, receipt, _) = tokio::time::timeout(Duration::from_secs(20), all).await.expect("both queue");
+    assert_eq!((revision, receipt.unwrap().refusal), (Ok(2), Some(Refusal::Redeployed)));
 }
 
 #[tokio::test]

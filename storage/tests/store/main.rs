@@ -2,6 +2,7 @@
 
 mod alike;
 mod concurrent;
+mod convoys;
 mod format;
 
 use std::sync::LazyLock;

@@ -53,66 +53,87 @@ begin
     end if;
     return (select memory_json(m) from memories m where id = p_id);
 end $$;
-CREATE FUNCTION handsim.apply_commit(p_id uuid, p_case uuid, p_clock bigint, p_held uuid, p_held_epoch integer, p_lapsed uuid, p_lapsed_epoch integer, p_version integer, p_revision integer, p_from bigint, p_until bigint, p_raises_version boolean, p_rows jsonb, OUT o_at bigint, OUT o_refusal text, OUT o_revision integer) RETURNS record
+CREATE FUNCTION handsim.apply_commits(p_clock bigint, p_commits jsonb) RETURNS TABLE(o_at bigint, o_refusal text, o_revision integer)
     LANGUAGE plpgsql
     AS $$
 declare
+    c         record;
     v_version integer;
     v_now     timestamptz;
 begin
-    -- Locks, always in this order: the case, the Run that is being claimed, the present deployment.
+    if jsonb_array_length(p_commits) > 1 then
+        -- A case that stays locked must not hold up the others. After the error their sender sends each alone.
+        set local lock_timeout = '100ms';
+    end if;
+    for c in
+        select * from jsonb_to_recordset(p_commits) as (
+            id uuid, case_id uuid, held uuid, held_epoch integer, lapsed uuid, lapsed_epoch integer, version integer,
+            revision integer, opens bigint, closes bigint, raises_version boolean, changes jsonb)
     loop
-        select version into v_version from cases where id = p_case for update;
-        exit when found;
-        -- A new case has no row to lock yet. A rival that creates the same one waits here.
-        insert into cases values (p_case, 0) on conflict do nothing;
-    end loop;
-    if p_lapsed is not null then
-        -- A renewal locks Runs, not cases.
-        perform from runs where id = p_lapsed for no key update;
-    end if;
-    if p_revision is null then
-        select revision into o_revision from present;
-    else
-        select revision into o_revision from present for share;
-    end if;
-    select micros(decided_at), refusal into o_at, o_refusal from commits where id = p_id;
-    if not found then
-        v_now := clock(p_clock);
-        o_at := micros(v_now);
-        if p_held is not null and not exists (
-            select from runs where id = p_held and case_id = p_case and epoch = p_held_epoch and owner_id is not null
-        ) then
-            o_refusal := 'fenced';
-        elsif p_lapsed is not null and not exists (
-            select from runs
-            where id = p_lapsed and case_id = p_case and epoch = p_lapsed_epoch and lease_until <= v_now
-        ) then
-            o_refusal := 'not-claimable';
-        elsif p_version <> v_version then
-            o_refusal := 'case-changed';
-        elsif p_revision <> o_revision then
-            o_refusal := 'redeployed';
-        elsif o_at < p_from or o_at >= p_until then
-            o_refusal := 'outside-window';
-        else
-            perform store_rows(p_case, v_now, p_rows);
-            if v_version = 0 and not exists (select from runs where case_id = p_case) then
-                raise integrity_constraint_violation using message = format('case %s has no Run', p_case);
-            end if;
-            if p_raises_version then
-                update cases set version = version + 1 where id = p_case returning version into v_version;
-            end if;
+        -- Locks, always in this order: the case, the Run that is being claimed, the present deployment.
+        loop
+            select version into v_version from cases where id = c.case_id for update;
+            exit when found;
+            -- A new case has no row to lock yet. A rival that creates the same one waits here.
+            insert into cases values (c.case_id, 0) on conflict do nothing;
+        end loop;
+        if c.lapsed is not null then
+            -- A renewal locks Runs, not cases.
+            perform from runs where id = c.lapsed for no key update;
         end if;
-        insert into commits values (p_id, p_case, v_now, o_refusal);
-    end if;
-    if v_version = 0 then
-        delete from cases where id = p_case and version = 0;
-    end if;
+        if c.revision is not null then
+            lock table present in row share mode;
+        end if;
+        select revision, micros(decided_at), refusal, clock(p_clock) into o_revision, o_at, o_refusal, v_now
+        from present left join commits on id = c.id;
+        if o_at is null then
+            o_at := micros(v_now);
+            o_refusal := case
+                when c.held is not null and not exists (
+                    select from runs
+                    where id = c.held and case_id = c.case_id and epoch = c.held_epoch and owner_id is not null
+                ) then 'fenced'
+                when c.lapsed is not null and not exists (
+                    select from runs
+                    where id = c.lapsed and case_id = c.case_id and epoch = c.lapsed_epoch and lease_until <= v_now
+                ) then 'not-claimable'
+                when c.version <> v_version then 'case-changed'
+                when c.revision <> o_revision then 'redeployed'
+                when o_at < c.opens or o_at >= c.closes then 'outside-window'
+            end;
+            if o_refusal is null then
+                perform store_rows(c.case_id, v_now, c.changes);
+                if v_version = 0 then
+                    if not exists (select from runs where case_id = c.case_id) then
+                        raise integrity_constraint_violation using message = format('case %s has no Run', c.case_id);
+                    end if;
+                end if;
+                if c.raises_version then
+                    update cases set version = version + 1 where id = c.case_id returning version into v_version;
+                end if;
+            end if;
+            insert into commits values (c.id, c.case_id, v_now, o_refusal);
+        end if;
+        if v_version = 0 then
+            delete from cases where id = c.case_id and version = 0;
+        end if;
+        return next;
+    end loop;
 end $$;
 CREATE FUNCTION handsim.clock(given bigint) RETURNS timestamp with time zone
     LANGUAGE sql
     AS $$ select coalesce(instant(given), clock_timestamp()) $$;
+CREATE FUNCTION handsim.deploy(p_clock bigint, p_format smallint, p_config json, p_digest text) RETURNS integer
+    LANGUAGE plpgsql
+    AS $$
+declare
+    v_revision integer;
+begin
+    lock table present in exclusive mode;
+    update present set revision = revision + 1 returning revision into v_revision;
+    insert into deployments values (v_revision, p_format, p_digest, p_config, clock(p_clock));
+    return v_revision;
+end $$;
 CREATE FUNCTION handsim.import_memory(p_record jsonb, p_clock bigint) RETURNS text
     LANGUAGE plpgsql
     AS $$
@@ -383,29 +404,29 @@ CREATE TABLE handsim.turns (
     provenance json NOT NULL,
     receipt json NOT NULL
 );
-INSERT INTO handsim._sqlx_migrations VALUES (1, 'schema', '2027-01-02 18:31:24.754055+00', true, '\xfeef8f66e9e6b093b83c01aa8cd5854d70aaa2482cc9579479ffa9c36a096c88f9a314c08dc808176e91f6395a69c224', 39537375);
-INSERT INTO handsim._sqlx_migrations VALUES (2, 'commit', '2027-01-02 18:31:24.79468+00', true, '\xf5553ffec1dd2c0a3a1cbb07d72f179ac221a759691e0846153bd86ab303736d34582a16f8a526ea74a7db0d97bae9ae', 4791318);
-INSERT INTO handsim._sqlx_migrations VALUES (3, 'memory', '2027-01-02 18:31:24.799668+00', true, '\x5e5cb6590a6ae1965312f311ef2983ee4f673817448493e3a16fe35a7d8953d7e4fecd1a0f4b14f75ef6de8751a454d5', 1200086);
-INSERT INTO handsim.actions VALUES ('f2b3b39e-276f-8e75-9957-84b53376b1e2', 0, 0, '{"call_id":"same","kind":{"handoff":{"to":"private-cn","context":null,"select":[],"reason":"routed","note":null,"sources":null}}}', NULL, NULL, NULL, NULL, '{"handed-off":"dbcb49b4-f2ee-85fd-9337-78ded69a01d5"}', NULL);
-INSERT INTO handsim.actions VALUES ('dbcb49b4-f2ee-85fd-9337-78ded69a01d5', 0, 0, '{"call_id":"same","kind":{"ask":{"question":"Over what horizon?"}}}', NULL, '1887b7f1-d5c3-80f2-952e-904b1990daf3', NULL, NULL, NULL, NULL);
-INSERT INTO handsim.cases VALUES ('f2b3b39e-276f-8e75-9957-84b53376b1e2', 4);
-INSERT INTO handsim.commits VALUES ('3aae4229-f8ad-4367-b519-347d52595949', 'f2b3b39e-276f-8e75-9957-84b53376b1e2', '2027-01-02 18:31:24.851761+00', NULL);
-INSERT INTO handsim.commits VALUES ('c9902552-c459-4ed0-bf81-530c6610131e', 'f2b3b39e-276f-8e75-9957-84b53376b1e2', '2027-01-02 18:31:24.878587+00', NULL);
-INSERT INTO handsim.commits VALUES ('d74cc506-04c1-47d5-a2c4-fa4c72e60bf6', 'f2b3b39e-276f-8e75-9957-84b53376b1e2', '2027-01-02 18:31:24.88799+00', NULL);
-INSERT INTO handsim.commits VALUES ('d2e08fc9-1095-4922-b8b0-b5bd9a41eb4d', 'f2b3b39e-276f-8e75-9957-84b53376b1e2', '2027-01-02 18:31:24.892817+00', NULL);
-INSERT INTO handsim.conversations VALUES ('d3d3687f-8d0f-8eb4-b1c9-d1d7349970f5', 'alice', 'fund-cn', '2027-01-02 18:31:24.842577+00');
-INSERT INTO handsim.conversations VALUES ('52d3814c-40ca-8bad-94b0-9586c41308dd', 'alice', 'private-cn', '2027-01-02 18:31:24.88799+00');
-INSERT INTO handsim.deployments VALUES (1, 1, '587ea4e46c357f93a462700da33b1f61b277a1f3d4583a44067fb6db19f0a241', '{"default_agent":"fund-cn","agents":{"fund-cn":{"operator":"entity-a","domain":"public-fund","prompt":"You research public funds from their profiles and NAV history.","about":"","entry":false,"tools":["public_fund__get_fund_profile","public_fund__get_nav_history"],"knowledge":[],"skills":[],"experts":[],"eligibility":false,"memory":{"read":["risk"],"write":["risk"]},"budget":{"turns":16,"hops":4,"input_tokens":8000},"handoff":{"insurance-cn":{"context":"isolated","inherit":false,"package":false,"confirm":false},"private-cn":{"context":"selective","inherit":false,"package":false,"confirm":false}}},"insurance-cn":{"operator":"entity-c","domain":"insurance","prompt":"You explain insurance products.","about":"","entry":false,"tools":[],"knowledge":[],"skills":[],"experts":[],"eligibility":false,"memory":{"read":[],"write":[]},"budget":{"turns":16,"hops":4,"input_tokens":8000},"handoff":{}},"private-cn":{"operator":"entity-a","domain":"private","prompt":"You research private funds for eligible investors.","about":"","entry":true,"tools":["public_fund__get_fund_profile","public_fund__get_nav_history","private_fund__list_holdings","private_fund__request_prospectus"],"knowledge":[],"skills":[],"experts":[],"eligibility":true,"memory":{"read":[],"write":[]},"budget":{"turns":16,"hops":4,"input_tokens":8000},"handoff":{}}},"skills":{},"experts":{},"sources":{"private_fund":{"operator":"entity-a","readers":["private-cn"],"takes_text":false,"accepts":[],"receives":["user"],"tools":{"list_holdings":{"about":"","effect":"read","timeout":"30s","personal_data":true,"arguments":{},"optional":[]},"request_prospectus":{"about":"","effect":"idempotent","timeout":"30s","personal_data":false,"arguments":{"fund":{"enum":["SYN-PRIVATE-GAMMA"]}},"optional":[]}}},"public_fund":{"operator":"entity-a","readers":["fund-cn","private-cn"],"takes_text":false,"accepts":[],"receives":[],"tools":{"get_fund_profile":{"about":"","effect":"read","timeout":"30s","personal_data":false,"arguments":{"fund":{"enum":["SYN-FUND-ALPHA","SYN-FUND-BETA"]}},"optional":[]},"get_nav_history":{"about":"","effect":"read","timeout":"30s","personal_data":false,"arguments":{"from":{"format":"date","type":"string"},"fund":{"enum":["SYN-FUND-ALPHA","SYN-FUND-BETA"]},"to":{"format":"date","type":"string"}},"optional":[],"date_range":{"from":"from","to":"to","max_days":366}}}}},"knowledge":{},"limits":{"confirmation_expires":"15m","lease":"30s","attempts":5,"message_bytes":4194304}}', '2027-01-02 18:31:24.816123+00');
-INSERT INTO handsim.grants VALUES ('f2b3b39e-276f-8e75-9957-84b53376b1e2', 1, '{"identity":{"user":"alice","operator":"entity-a","domain":"public-fund","agent":"fund-cn"},"scope":{"tenant":"a","clearance":0,"compartments":[]},"restrictions":{"deny_personal_data":false,"temporary":false},"sources":null,"revision":1,"manifest":{"agent":"fund-cn","operator":"entity-a","domain":"public-fund","prompt":"You research public funds from their profiles and NAV history.","gated":false,"budget":{"turns":16,"hops":4,"input_tokens":8000},"tools":{"public_fund__get_fund_profile":{"source":"public_fund","accepts":[],"receives":[],"definition":{"about":"","effect":"read","timeout":"30s","personal_data":false,"arguments":{"fund":{"enum":["SYN-FUND-ALPHA","SYN-FUND-BETA"]}},"optional":[]},"searches":false,"tokens":34},"public_fund__get_nav_history":{"source":"public_fund","accepts":[],"receives":[],"definition":{"about":"","effect":"read","timeout":"30s","personal_data":false,"arguments":{"from":{"format":"date","type":"string"},"fund":{"enum":["SYN-FUND-ALPHA","SYN-FUND-BETA"]},"to":{"format":"date","type":"string"}},"optional":[],"date_range":{"from":"from","to":"to","max_days":366}},"searches":false,"tokens":57}},"edges":{"insurance-cn":{"about":"","context":"isolated","max_context":"isolated","inherit":false,"package":false,"confirm":true,"needs_target":true},"private-cn":{"about":"","context":"selective","max_context":"selective","inherit":false,"package":false,"confirm":false,"needs_target":true}},"skills":{},"experts":{},"memory":{"read":["risk"],"write":["risk"]},"control_tokens":17,"digest":"f6e30d68a1e30728d7455498fad301961ac4f9cbc44a8f1035745aa449e9ae4d"},"evidence":null}');
-INSERT INTO handsim.grants VALUES ('dbcb49b4-f2ee-85fd-9337-78ded69a01d5', 1, '{"identity":{"user":"alice","operator":"entity-a","domain":"private","agent":"private-cn"},"scope":{"tenant":"a","clearance":0,"compartments":[]},"restrictions":{"deny_personal_data":false,"temporary":false},"sources":null,"revision":1,"manifest":{"agent":"private-cn","operator":"entity-a","domain":"private","prompt":"You research private funds for eligible investors.","gated":true,"budget":{"turns":16,"hops":4,"input_tokens":8000},"tools":{"private_fund__list_holdings":{"source":"private_fund","accepts":[],"receives":["user"],"definition":{"about":"","effect":"read","timeout":"30s","personal_data":true,"arguments":{},"optional":[]},"searches":false,"tokens":17},"private_fund__request_prospectus":{"source":"private_fund","accepts":[],"receives":["user"],"definition":{"about":"","effect":"idempotent","timeout":"30s","personal_data":false,"arguments":{"fund":{"enum":["SYN-PRIVATE-GAMMA"]}},"optional":[]},"searches":false,"tokens":30},"public_fund__get_fund_profile":{"source":"public_fund","accepts":[],"receives":[],"definition":{"about":"","effect":"read","timeout":"30s","personal_data":false,"arguments":{"fund":{"enum":["SYN-FUND-ALPHA","SYN-FUND-BETA"]}},"optional":[]},"searches":false,"tokens":34},"public_fund__get_nav_history":{"source":"public_fund","accepts":[],"receives":[],"definition":{"about":"","effect":"read","timeout":"30s","personal_data":false,"arguments":{"from":{"format":"date","type":"string"},"fund":{"enum":["SYN-FUND-ALPHA","SYN-FUND-BETA"]},"to":{"format":"date","type":"string"}},"optional":[],"date_range":{"from":"from","to":"to","max_days":366}},"searches":false,"tokens":57}},"edges":{},"skills":{},"experts":{},"memory":{"read":[],"write":[]},"control_tokens":8,"digest":"65ef3f509deff729b1f6bb2894143b17ed72ac7ea7ca287af41617ca677699a3"},"evidence":{"revision":"e1","window":{"from":1577836800000000,"until":32472144000000000}}}');
-INSERT INTO handsim.handovers VALUES ('52d3814c-40ca-8bad-94b0-9586c41308dd', 'dbcb49b4-f2ee-85fd-9337-78ded69a01d5', '{}', '{"mode":"selective","references":[],"package":null,"digest":"e8f3d06b1d022d3d0aea52e8258022b673779855d14154e1f7649072d15283c8"}');
-INSERT INTO handsim.messages VALUES ('f2b3b39e-276f-8e75-9957-84b53376b1e2', '45dde7ee-bf36-8f49-8a31-a1ab302fd390', '"Private funds."', '{"user":{"client_id":"Private funds.","target":"private-cn","restrictions":{"deny_personal_data":false,"temporary":false},"corrects":null}}', NULL);
-INSERT INTO handsim.messages VALUES ('dbcb49b4-f2ee-85fd-9337-78ded69a01d5', '47f043ba-c90a-8b50-a5d7-7697d3cd7c48', '"Private funds."', '{"application-derived":{"original":"45dde7ee-bf36-8f49-8a31-a1ab302fd390"}}', NULL);
+INSERT INTO handsim._sqlx_migrations VALUES (1, 'schema', '2027-01-04 20:37:44.346246+00', true, '\xa46acd0e79588bfd2e23c8c1c9549df708abc9287f49565ae229bdcefd8b14dd2cd380ed354ddc6cb86d6d45132231bc', 14211730);
+INSERT INTO handsim._sqlx_migrations VALUES (2, 'commit', '2027-01-04 20:37:44.361014+00', true, '\x0befbaf97599b98b62e9086c226298686740db0a5f1d3ef4c2f608a1108cf41dc6ef70a3f5e54ae097e2938e727b5b6a', 2247998);
+INSERT INTO handsim._sqlx_migrations VALUES (3, 'memory', '2027-01-04 20:37:44.363369+00', true, '\x5e5cb6590a6ae1965312f311ef2983ee4f673817448493e3a16fe35a7d8953d7e4fecd1a0f4b14f75ef6de8751a454d5', 492500);
+INSERT INTO handsim.actions VALUES ('d7ae6160-0ffa-8a0c-bd7d-9797e672e52a', 0, 0, '{"call_id":"same","kind":{"handoff":{"to":"private-cn","context":null,"select":[],"reason":"routed","note":null,"sources":null}}}', NULL, NULL, NULL, NULL, '{"handed-off":"b72ef000-d45f-8b84-8b76-9abd5d714318"}', NULL);
+INSERT INTO handsim.actions VALUES ('b72ef000-d45f-8b84-8b76-9abd5d714318', 0, 0, '{"call_id":"same","kind":{"ask":{"question":"Over what horizon?"}}}', NULL, '2ee2b467-ce01-8aea-b17c-9d5ab41e0d5f', NULL, NULL, NULL, NULL);
+INSERT INTO handsim.cases VALUES ('d7ae6160-0ffa-8a0c-bd7d-9797e672e52a', 4);
+INSERT INTO handsim.commits VALUES ('8c94e826-5e28-4a80-85fc-a1a60d3cdb2f', 'd7ae6160-0ffa-8a0c-bd7d-9797e672e52a', '2027-01-04 20:37:44.394189+00', NULL);
+INSERT INTO handsim.commits VALUES ('e9d2000b-51c8-4d68-987c-139020c41a35', 'd7ae6160-0ffa-8a0c-bd7d-9797e672e52a', '2027-01-04 20:37:44.401812+00', NULL);
+INSERT INTO handsim.commits VALUES ('4c548051-df32-4c93-8efd-f4a94d5b91b9', 'd7ae6160-0ffa-8a0c-bd7d-9797e672e52a', '2027-01-04 20:37:44.412301+00', NULL);
+INSERT INTO handsim.commits VALUES ('b8ed7c6d-20d1-4132-80bd-3517995f8576', 'd7ae6160-0ffa-8a0c-bd7d-9797e672e52a', '2027-01-04 20:37:44.417881+00', NULL);
+INSERT INTO handsim.conversations VALUES ('e19a4fb4-c750-81d7-ad27-9d8048062519', 'alice', 'fund-cn', '2027-01-04 20:37:44.390697+00');
+INSERT INTO handsim.conversations VALUES ('b09fde9d-fb15-8692-a480-be91f4e2ce23', 'alice', 'private-cn', '2027-01-04 20:37:44.412301+00');
+INSERT INTO handsim.deployments VALUES (1, 1, '587ea4e46c357f93a462700da33b1f61b277a1f3d4583a44067fb6db19f0a241', '{"default_agent":"fund-cn","agents":{"fund-cn":{"operator":"entity-a","domain":"public-fund","prompt":"You research public funds from their profiles and NAV history.","about":"","entry":false,"tools":["public_fund__get_fund_profile","public_fund__get_nav_history"],"knowledge":[],"skills":[],"experts":[],"eligibility":false,"memory":{"read":["risk"],"write":["risk"]},"budget":{"turns":16,"hops":4,"input_tokens":8000},"handoff":{"insurance-cn":{"context":"isolated","inherit":false,"package":false,"confirm":false},"private-cn":{"context":"selective","inherit":false,"package":false,"confirm":false}}},"insurance-cn":{"operator":"entity-c","domain":"insurance","prompt":"You explain insurance products.","about":"","entry":false,"tools":[],"knowledge":[],"skills":[],"experts":[],"eligibility":false,"memory":{"read":[],"write":[]},"budget":{"turns":16,"hops":4,"input_tokens":8000},"handoff":{}},"private-cn":{"operator":"entity-a","domain":"private","prompt":"You research private funds for eligible investors.","about":"","entry":true,"tools":["public_fund__get_fund_profile","public_fund__get_nav_history","private_fund__list_holdings","private_fund__request_prospectus"],"knowledge":[],"skills":[],"experts":[],"eligibility":true,"memory":{"read":[],"write":[]},"budget":{"turns":16,"hops":4,"input_tokens":8000},"handoff":{}}},"skills":{},"experts":{},"sources":{"private_fund":{"operator":"entity-a","readers":["private-cn"],"takes_text":false,"accepts":[],"receives":["user"],"tools":{"list_holdings":{"about":"","effect":"read","timeout":"30s","personal_data":true,"arguments":{},"optional":[]},"request_prospectus":{"about":"","effect":"idempotent","timeout":"30s","personal_data":false,"arguments":{"fund":{"enum":["SYN-PRIVATE-GAMMA"]}},"optional":[]}}},"public_fund":{"operator":"entity-a","readers":["fund-cn","private-cn"],"takes_text":false,"accepts":[],"receives":[],"tools":{"get_fund_profile":{"about":"","effect":"read","timeout":"30s","personal_data":false,"arguments":{"fund":{"enum":["SYN-FUND-ALPHA","SYN-FUND-BETA"]}},"optional":[]},"get_nav_history":{"about":"","effect":"read","timeout":"30s","personal_data":false,"arguments":{"from":{"format":"date","type":"string"},"fund":{"enum":["SYN-FUND-ALPHA","SYN-FUND-BETA"]},"to":{"format":"date","type":"string"}},"optional":[],"date_range":{"from":"from","to":"to","max_days":366}}}}},"knowledge":{},"limits":{"confirmation_expires":"15m","lease":"30s","attempts":5,"message_bytes":4194304}}', '2027-01-04 20:37:44.370563+00');
+INSERT INTO handsim.grants VALUES ('d7ae6160-0ffa-8a0c-bd7d-9797e672e52a', 1, '{"identity":{"user":"alice","operator":"entity-a","domain":"public-fund","agent":"fund-cn"},"scope":{"tenant":"a","clearance":0,"compartments":[]},"restrictions":{"deny_personal_data":false,"temporary":false},"sources":null,"revision":1,"manifest":{"agent":"fund-cn","operator":"entity-a","domain":"public-fund","prompt":"You research public funds from their profiles and NAV history.","gated":false,"budget":{"turns":16,"hops":4,"input_tokens":8000},"tools":{"public_fund__get_fund_profile":{"source":"public_fund","accepts":[],"receives":[],"definition":{"about":"","effect":"read","timeout":"30s","personal_data":false,"arguments":{"fund":{"enum":["SYN-FUND-ALPHA","SYN-FUND-BETA"]}},"optional":[]},"searches":false,"tokens":34},"public_fund__get_nav_history":{"source":"public_fund","accepts":[],"receives":[],"definition":{"about":"","effect":"read","timeout":"30s","personal_data":false,"arguments":{"from":{"format":"date","type":"string"},"fund":{"enum":["SYN-FUND-ALPHA","SYN-FUND-BETA"]},"to":{"format":"date","type":"string"}},"optional":[],"date_range":{"from":"from","to":"to","max_days":366}},"searches":false,"tokens":57}},"edges":{"insurance-cn":{"about":"","context":"isolated","max_context":"isolated","inherit":false,"package":false,"confirm":true,"needs_target":true},"private-cn":{"about":"","context":"selective","max_context":"selective","inherit":false,"package":false,"confirm":false,"needs_target":true}},"skills":{},"experts":{},"memory":{"read":["risk"],"write":["risk"]},"control_tokens":17,"digest":"f6e30d68a1e30728d7455498fad301961ac4f9cbc44a8f1035745aa449e9ae4d"},"evidence":null}');
+INSERT INTO handsim.grants VALUES ('b72ef000-d45f-8b84-8b76-9abd5d714318', 1, '{"identity":{"user":"alice","operator":"entity-a","domain":"private","agent":"private-cn"},"scope":{"tenant":"a","clearance":0,"compartments":[]},"restrictions":{"deny_personal_data":false,"temporary":false},"sources":null,"revision":1,"manifest":{"agent":"private-cn","operator":"entity-a","domain":"private","prompt":"You research private funds for eligible investors.","gated":true,"budget":{"turns":16,"hops":4,"input_tokens":8000},"tools":{"private_fund__list_holdings":{"source":"private_fund","accepts":[],"receives":["user"],"definition":{"about":"","effect":"read","timeout":"30s","personal_data":true,"arguments":{},"optional":[]},"searches":false,"tokens":17},"private_fund__request_prospectus":{"source":"private_fund","accepts":[],"receives":["user"],"definition":{"about":"","effect":"idempotent","timeout":"30s","personal_data":false,"arguments":{"fund":{"enum":["SYN-PRIVATE-GAMMA"]}},"optional":[]},"searches":false,"tokens":30},"public_fund__get_fund_profile":{"source":"public_fund","accepts":[],"receives":[],"definition":{"about":"","effect":"read","timeout":"30s","personal_data":false,"arguments":{"fund":{"enum":["SYN-FUND-ALPHA","SYN-FUND-BETA"]}},"optional":[]},"searches":false,"tokens":34},"public_fund__get_nav_history":{"source":"public_fund","accepts":[],"receives":[],"definition":{"about":"","effect":"read","timeout":"30s","personal_data":false,"arguments":{"from":{"format":"date","type":"string"},"fund":{"enum":["SYN-FUND-ALPHA","SYN-FUND-BETA"]},"to":{"format":"date","type":"string"}},"optional":[],"date_range":{"from":"from","to":"to","max_days":366}},"searches":false,"tokens":57}},"edges":{},"skills":{},"experts":{},"memory":{"read":[],"write":[]},"control_tokens":8,"digest":"65ef3f509deff729b1f6bb2894143b17ed72ac7ea7ca287af41617ca677699a3"},"evidence":{"revision":"e1","window":{"from":1577836800000000,"until":32472144000000000}}}');
+INSERT INTO handsim.handovers VALUES ('b09fde9d-fb15-8692-a480-be91f4e2ce23', 'b72ef000-d45f-8b84-8b76-9abd5d714318', '{}', '{"mode":"selective","references":[],"package":null,"digest":"e8f3d06b1d022d3d0aea52e8258022b673779855d14154e1f7649072d15283c8"}');
+INSERT INTO handsim.messages VALUES ('d7ae6160-0ffa-8a0c-bd7d-9797e672e52a', 'b50f84b8-0798-8888-935b-6ca95571ca7a', '"Private funds."', '{"user":{"client_id":"Private funds.","target":"private-cn","restrictions":{"deny_personal_data":false,"temporary":false},"corrects":null}}', NULL);
+INSERT INTO handsim.messages VALUES ('b72ef000-d45f-8b84-8b76-9abd5d714318', 'dc0f5182-6f9e-8d5f-95e7-059ccb0a7a14', '"Private funds."', '{"application-derived":{"original":"b50f84b8-0798-8888-935b-6ca95571ca7a"}}', NULL);
 INSERT INTO handsim.present VALUES (true, 1);
-INSERT INTO handsim.runs VALUES ('f2b3b39e-276f-8e75-9957-84b53376b1e2', 'f2b3b39e-276f-8e75-9957-84b53376b1e2', 0, NULL, 'd3d3687f-8d0f-8eb4-b1c9-d1d7349970f5', '2027-01-02 18:31:24.851761+00', 1, 'handed-off', NULL, 1, NULL, NULL, 0, 1);
-INSERT INTO handsim.runs VALUES ('dbcb49b4-f2ee-85fd-9337-78ded69a01d5', 'f2b3b39e-276f-8e75-9957-84b53376b1e2', 1, 'f2b3b39e-276f-8e75-9957-84b53376b1e2', '52d3814c-40ca-8bad-94b0-9586c41308dd', '2027-01-02 18:31:24.88799+00', 1, 'parked', NULL, 1, NULL, NULL, 0, 1);
-INSERT INTO handsim.turns VALUES ('f2b3b39e-276f-8e75-9957-84b53376b1e2', 0, NULL, '{"personal_data":false}', '{"included":[{"message":"f2b3b39e-276f-8e75-9957-84b53376b1e2"}],"left_out":[],"older_left_out":false,"tokens":150}');
-INSERT INTO handsim.turns VALUES ('dbcb49b4-f2ee-85fd-9337-78ded69a01d5', 0, NULL, '{"personal_data":false}', '{"included":[{"message":"dbcb49b4-f2ee-85fd-9337-78ded69a01d5"}],"left_out":[],"older_left_out":false,"tokens":184}');
+INSERT INTO handsim.runs VALUES ('d7ae6160-0ffa-8a0c-bd7d-9797e672e52a', 'd7ae6160-0ffa-8a0c-bd7d-9797e672e52a', 0, NULL, 'e19a4fb4-c750-81d7-ad27-9d8048062519', '2027-01-04 20:37:44.394189+00', 1, 'handed-off', NULL, 1, NULL, NULL, 0, 1);
+INSERT INTO handsim.runs VALUES ('b72ef000-d45f-8b84-8b76-9abd5d714318', 'd7ae6160-0ffa-8a0c-bd7d-9797e672e52a', 1, 'd7ae6160-0ffa-8a0c-bd7d-9797e672e52a', 'b09fde9d-fb15-8692-a480-be91f4e2ce23', '2027-01-04 20:37:44.412301+00', 1, 'parked', NULL, 1, NULL, NULL, 0, 1);
+INSERT INTO handsim.turns VALUES ('d7ae6160-0ffa-8a0c-bd7d-9797e672e52a', 0, NULL, '{"personal_data":false}', '{"included":[{"message":"d7ae6160-0ffa-8a0c-bd7d-9797e672e52a"}],"left_out":[],"older_left_out":false,"tokens":150}');
+INSERT INTO handsim.turns VALUES ('b72ef000-d45f-8b84-8b76-9abd5d714318', 0, NULL, '{"personal_data":false}', '{"included":[{"message":"b72ef000-d45f-8b84-8b76-9abd5d714318"}],"left_out":[],"older_left_out":false,"tokens":184}');
 ALTER TABLE ONLY handsim._sqlx_migrations
     ADD CONSTRAINT _sqlx_migrations_pkey PRIMARY KEY (version);
 ALTER TABLE ONLY handsim.actions
