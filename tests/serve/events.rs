@@ -101,3 +101,31 @@ async fn a_subscriber_that_does_not_read_holds_up_nothing_and_loses_nothing() {
     assert_eq!(alice.rested(&run).await["state"], "published");
     assert_eq!(slow.names().await[2..], [&["question", "resolved"].repeat(4)[..], &["ended"]].concat());
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_submission_that_waits_gets_the_latest_run_once_it_rests_whichever_process_drives_it() {
+    let site = Site::new("").await;
+    let (a, b) = (site.serve().await, site.serve().await);
+    let conversation = a.user("alice").open("fund-cn").await;
+    let send = async |process: &Process, wait: &str| {
+        let path = format!("/v1/conversations/{}/messages?wait={wait}", text(&conversation));
+        let message =
+            json!({ "clientMessageId": "1", "content": "Hi.", "businessHandoffTarget": { "agentId": "private-cn" } });
+        process.user("alice").send(reqwest::Method::POST, &path, Some(&message)).await
+    };
+    assert_eq!(send(&a, "soon").await.0, 400);
+    site.world.script([hands_off("private-cn"), asks("Which?"), Turn::Hang]);
+    let (_, parked) = send(&a, "600").await;
+    assert_eq!([&parked["agentId"], &parked["state"]], ["private-cn", "parked"]);
+
+    a.user("alice").respond(&parked, json!({ "answer": "That." })).await;
+    let (_, running) = send(&b, "1").await;
+    assert_eq!((&running["id"], text(&running["state"])), (&parked["id"], "running"));
+
+    let cancel = async {
+        tokio::time::sleep(Duration::from_millis(300)).await;
+        a.user("alice").post(&format!("/v1/runs/{}/cancel", text(&parked["id"])), json!({})).await
+    };
+    let ((_, ended), _) = tokio::join!(send(&b, "600"), cancel);
+    assert_eq!(ended["state"], "cancelled");
+}

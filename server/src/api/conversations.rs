@@ -10,8 +10,9 @@ use uuid::Uuid;
 
 use super::{
     Answer, App, Problem, Shared,
-    extract::{Body, Id, Paging, User},
+    extract::{Body, Id, Paging, Parameters, User},
     views::{Message, Publication, Run},
+    wait::{Wait, submit_and_wait},
 };
 use crate::http::timestamp;
 
@@ -135,7 +136,11 @@ pub async fn open(
 
 /// List the caller's Conversations
 #[utoipa::path(get, path = "/v1/conversations", operation_id = "list_conversations", params(Paging), responses((status = 200, body = Conversations), Problem))]
-pub async fn list(State(app): Shared, User(caller): User, paging: Paging) -> Answer<Json<Conversations>> {
+pub async fn list(
+    State(app): Shared,
+    User(caller): User,
+    Parameters(paging): Parameters<Paging>,
+) -> Answer<Json<Conversations>> {
     let found = app.store.conversations(caller.user, paging.before.map(ConversationId), paging.limit()).await?;
     let earlier = found.last().filter(|_| found.len() >= paging.limit() as usize).map(|(last, _)| last.id.0);
     let items = found.into_iter().map(|(it, created)| Conversation {
@@ -148,7 +153,12 @@ pub async fn list(State(app): Shared, User(caller): User, paging: Paging) -> Ans
 
 /// Read a Conversation's History
 #[utoipa::path(get, path = "/v1/conversations/{id}", params(("id" = Uuid, Path), Paging), responses((status = 200, body = History), Problem))]
-pub async fn history(State(app): Shared, User(caller): User, Id(id): Id, paging: Paging) -> Answer<Json<History>> {
+pub async fn history(
+    State(app): Shared,
+    User(caller): User,
+    Id(id): Id,
+    Parameters(paging): Parameters<Paging>,
+) -> Answer<Json<History>> {
     let page = Page { conversation: ConversationId(id), before: paging.before.map(RunId), limit: paging.limit() };
     if let Some(before) = page.before {
         app.runtime.status(&caller, before).await?;
@@ -165,12 +175,14 @@ pub async fn history(State(app): Shared, User(caller): User, Id(id): Id, paging:
 
 /// Submit a message
 ///
-/// It answers with the message's Run as soon as that is stored. The same message again gives the same Run.
-#[utoipa::path(post, path = "/v1/conversations/{id}/messages", params(("id" = Uuid, Path)), request_body = NewMessage, responses((status = 200, body = Run), Problem))]
+/// It answers with the message's Run as soon as that is stored, unless it is to `wait`. The same message again
+/// creates nothing.
+#[utoipa::path(post, path = "/v1/conversations/{id}/messages", params(("id" = Uuid, Path), Wait), request_body = NewMessage, responses((status = 200, body = Run), Problem))]
 pub async fn submit(
     State(app): Shared,
     User(caller): User,
     Id(id): Id,
+    Parameters(Wait { wait }): Parameters<Wait>,
     Body(message): Body<NewMessage>,
 ) -> Answer<Json<Run>> {
     let target = message.business_handoff_target.as_ref().map(|it| AgentName::from(&*it.agent_id));
@@ -178,6 +190,11 @@ pub async fn submit(
         return Err(Problem::bad_request("`clientMessageId` is not empty, and an `agentId` has at most 128 bytes"));
     }
     if let Some(run) = message.business_handoff_run_id {
+        if wait.is_some() {
+            return Err(Problem::bad_request(
+                "`businessHandoffRunId` names the Run to answer with, so it takes no `wait`",
+            ));
+        }
         return attach(&app, &caller, ConversationId(id), RunId(run), &message).await.map(Json);
     }
     let TaskRestrictions { personal_data, temporary } = message.task_restrictions.unwrap_or_default();
@@ -192,6 +209,10 @@ pub async fn submit(
         },
         corrects: message.corrects_run_id.map(RunId),
     };
+    if let Some(seconds) = wait {
+        let case = submit_and_wait(&app, &caller, submission, seconds).await?;
+        return Ok(Json(Run::of(&case, case.latest().id)?));
+    }
     let case = app.runtime.request(&caller, Request::Submit(submission)).await?;
     Ok(Json(Run::of(&case, case.case.first_run())?))
 }

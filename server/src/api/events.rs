@@ -12,7 +12,7 @@ use axum::{
     },
 };
 use futures_util::{StreamExt, stream};
-use handsim_policy::{Caller, CaseStatus, Reason, RunId};
+use handsim_policy::{Caller, CaseStatus, Outcome, Reason, Row, RunId};
 use serde_json::{Value, json};
 use tokio::sync::OwnedSemaphorePermit;
 
@@ -21,10 +21,10 @@ use super::{
     extract::{Id, User},
     views::{Interaction, Run},
 };
-use crate::bell::Subscription;
+use crate::bell::{Ring, Subscription};
 
 /// In case a ring is lost; and while the store does not answer.
-const POLL: Duration = Duration::from_secs(10);
+pub const POLL: Duration = Duration::from_secs(10);
 const RETRY: Duration = Duration::from_secs(1);
 /// After this a stream ends, so that its token is checked again when it resumes.
 const LONGEST_STREAM: Duration = Duration::from_secs(600);
@@ -57,24 +57,29 @@ pub async fn subscribe(State(app): Shared, User(caller): User, Id(id): Id, heade
     let sent =
         sent.unwrap_or(Some(0)).ok_or_else(|| Problem::bad_request("`Last-Event-ID` is the number of an event"))?;
     let _place = app.subscribers.clone().try_acquire_owned().map_err(|_| Reason::Busy)?;
-    let case = app.runtime.status(&caller, RunId(id)).await?;
-    if let (true, true) = events(&case, RunId(id), sent).map(|(new, has_ended)| (new.is_empty(), has_ended))? {
+    // Before the read, so that no change falls between the two.
+    let subscription = app.bell.subscribe(Ring::Event(RunId(id)));
+    let (first, has_ended) = events(&app.runtime.status(&caller, RunId(id)).await?, RunId(id), sent)?;
+    if has_ended && first.is_empty() {
         return Ok(StatusCode::NO_CONTENT.into_response());
     }
-    app.metrics.subscribers.inc();
     let end = tokio::time::timeout(LONGEST_STREAM, app.stopping.clone().cancelled_owned());
-    let subscriber =
-        Subscriber { subscription: app.bell.subscribe(case.case), app, caller, run: RunId(id), sent, _place };
-    let batches = stream::unfold(Some(subscriber), async |subscriber| subscriber?.next().await);
-    let events = batches.flat_map(stream::iter).take_until(end).map(Ok::<_, Infallible>);
+    let subscriber = (!has_ended).then(|| {
+        app.metrics.subscribers.inc();
+        Subscriber { subscription, app, caller, run: RunId(id), sent: sent + first.len(), _place }
+    });
+    let batches = stream::unfold(subscriber, async |subscriber| subscriber?.next().await);
+    let events = stream::iter(first).chain(batches.flat_map(stream::iter)).take_until(end).map(Ok::<_, Infallible>);
     Ok(Sse::new(events).keep_alive(KeepAlive::default()).into_response())
 }
 
 impl Subscriber {
     /// The next events, and itself unless they are the last.
     async fn next(mut self) -> Option<(Vec<Event>, Option<Self>)> {
+        let mut poll = POLL;
         loop {
-            let poll = match self
+            self.subscription.changed(poll).await;
+            poll = match self
                 .app
                 .runtime
                 .status(&self.caller, self.run)
@@ -89,7 +94,6 @@ impl Subscriber {
                 Err(reason) if reason.is_transient() => RETRY,
                 Err(_) => return None,
             };
-            self.subscription.changed(poll).await;
         }
     }
 }
@@ -97,6 +101,17 @@ impl Subscriber {
 impl Drop for Subscriber {
     fn drop(&mut self) {
         self.app.metrics.subscribers.dec();
+    }
+}
+
+/// Whether storing this row can add to the events of its Run. Each one that can costs every subscriber a read.
+pub fn may_be_an_event(row: &Row) -> bool {
+    match row {
+        Row::Seal { proposal, .. } => proposal.turn == 0,
+        Row::Result { outcome, .. } => matches!(outcome, Outcome::Answered(_)) || outcome.reason().is_some(),
+        Row::Ask { .. } | Row::Consent { .. } | Row::State { .. } => true,
+        Row::Conversation(_) | Row::Run(_) | Row::Claim { .. } | Row::Intent { .. } | Row::Remember { .. } => false,
+        Row::Publish { .. } | Row::Due { .. } | Row::Correct { .. } | Row::Erase { .. } | Row::Retract { .. } => false,
     }
 }
 

@@ -26,6 +26,9 @@ pub struct User(pub Caller);
 /// What is no id names nothing, like any other id that does not.
 pub struct Id(pub Uuid);
 
+/// Those of the query.
+pub struct Parameters<T>(pub T);
+
 /// No body is an empty object.
 pub struct Body<T>(pub T);
 
@@ -75,11 +78,11 @@ impl<S: Send + Sync> FromRequestParts<S> for Id {
     }
 }
 
-impl<S: Send + Sync> FromRequestParts<S> for Paging {
+impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Parameters<T> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Answer<Self> {
-        Ok(Query::try_from_uri(&parts.uri).map_err(|rejection| Problem::bad_request(rejection.body_text()))?.0)
+        Ok(Self(Query::try_from_uri(&parts.uri).map_err(|rejection| Problem::bad_request(rejection.body_text()))?.0))
     }
 }
 

@@ -8,6 +8,7 @@ mod problem;
 mod runs;
 mod service;
 mod views;
+mod wait;
 
 use std::{sync::Arc, time::Instant};
 
@@ -30,10 +31,13 @@ use utoipa::{
 };
 use utoipa_axum::{router::OpenApiRouter, routes};
 
+pub use self::events::may_be_an_event;
 use self::problem::Problem;
 use crate::{Example, auth::Verifier, bell::Bell, config::is_loopback, metrics::Metrics};
 
 const REQUEST_LIMIT: usize = 1024;
+/// Submissions that wait are requests in flight, and must leave room for others.
+const WAITER_LIMIT: usize = REQUEST_LIMIT / 2;
 const SUBSCRIBER_LIMIT: usize = 8192;
 /// JSON may spell one byte in six, and a body has a few more fields than its text.
 const BYTES_PER_TEXT_BYTE: usize = 6;
@@ -57,6 +61,7 @@ pub struct App {
     metrics: Arc<Metrics>,
     body_limit_bytes: usize,
     requests: Semaphore,
+    waiters: Semaphore,
     subscribers: Arc<Semaphore>,
 }
 
@@ -94,6 +99,7 @@ impl App {
             metrics,
             body_limit_bytes: message_bytes as usize * BYTES_PER_TEXT_BYTE + BODY_OVERHEAD_BYTES,
             requests: Semaphore::new(REQUEST_LIMIT),
+            waiters: Semaphore::new(WAITER_LIMIT),
             subscribers: Arc::new(Semaphore::new(SUBSCRIBER_LIMIT)),
         }
     }
