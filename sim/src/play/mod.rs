@@ -20,6 +20,7 @@ use std::{
     },
 };
 
+pub use flights::STORE_TIMEOUT;
 use handsim_policy::{CaseId, ConversationId, Deployment, MemoryChange, MemoryId, Period, RunState, Text, Time};
 use handsim_scenarios::{Injection, Scenario, Scripts};
 use handsim_storage::Query;
@@ -217,7 +218,8 @@ impl<'a> Simulation<'a> {
                 return self.audit();
             };
             tasks += 1;
-            self.pulse.beats.fetch_add(1, Ordering::Relaxed);
+            // Only this thread writes it.
+            self.pulse.beats.store(self.pulse.beats.load(Ordering::Relaxed) + 1, Ordering::Relaxed);
             self.backend.clock().set(self.now());
             self.perform(task);
         }

@@ -6,8 +6,8 @@ use super::{Blow, Moment, Stake, Timing};
 
 /// A burst ends when its story has taken this many steps of work since the last blow.
 const REACH: u32 = 4;
-/// The chance in percent that the next blow falls on the call that was struck when it comes again, on a claim, on a
-/// read, and on a request that is beside the work, such as a cancel that the burst itself has sent.
+/// The chance in percent that the next blow falls on the call that was struck when it comes again (or on a new owner's
+/// first step), on a claim, on a read, and on a request that is beside the work, such as a cancel that the burst itself has sent.
 const AGAIN: u64 = 40;
 const CLAIM: u64 = 15;
 const READ: u64 = 7;
@@ -23,6 +23,8 @@ pub struct Burst {
     reach: u32,
     /// The call that the latest blow fell on.
     struck: Option<Point>,
+    /// The Run has been claimed, and its new owner has taken no step yet.
+    is_resuming: bool,
     /// The fault that is to silence the next tries of that call, and how many of them.
     stubborn: Option<(Fault, u32)>,
 }
@@ -48,13 +50,16 @@ impl Burst {
     pub fn pass(&mut self, &Moment { point, stakes, .. }: &Moment) -> u64 {
         let is_again = self.struck.as_ref() == Some(point);
         match point {
-            Point::Fixed(Site::StoreRead) => READ,
+            Point::Fixed(Site::StoreRead) => READ.max(stakes.risk()),
             _ if stakes.are_none() => 0,
-            _ if stakes.include(Stake::Lapsed) => CLAIM,
+            _ if stakes.include(Stake::Lapsed) => {
+                self.is_resuming = true;
+                CLAIM
+            }
             _ if !is_again && (stakes.include(Stake::Request) || *point == Site::StoreCancel.into()) => ASIDE,
             _ => {
                 self.reach -= 1;
-                if is_again { AGAIN } else { stakes.risk() }
+                if std::mem::take(&mut self.is_resuming) || is_again { AGAIN } else { stakes.risk() }
             }
         }
     }

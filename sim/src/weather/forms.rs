@@ -3,7 +3,10 @@
 use handsim_policy::Period;
 use handsim_scenarios::{Fault, Injection, Point, Site};
 
-use crate::dice::Dice;
+use crate::{dice::Dice, play::STORE_TIMEOUT};
+
+/// The first forms of `rogue-user` are about the request in hand: it comes again, as it was, from another or altered.
+const REPEATS: u32 = 3;
 
 /// When a fault begins, and how long it lasts.
 #[derive(Clone, Copy, PartialEq)]
@@ -17,6 +20,8 @@ pub enum Timing {
     Long,
     /// As soon as the request at this point has arrived, and until the lease has passed.
     Next,
+    /// When the caller has given up on the store's verdict, and has not asked again.
+    Doubt,
     /// Brief or long, so that the process is sometimes back in time to claim its own Run, and sometimes not.
     Away,
     /// At once, and again at each further try of its call.
@@ -46,9 +51,11 @@ pub fn draw(dice: &mut Dice, mut injection: Injection, timing: Timing, lease: Pe
             dice.millis_up_to(longest)
         }
         Timing::Next => Period::millis(3),
+        Timing::Doubt => STORE_TIMEOUT + dice.millis_up_to(Period::millis(80)),
         _ => Period::ZERO,
     };
-    injection.variant = dice.below(variants(fault).into()) as u32;
+    let forms = if (fault, timing) == (Fault::RogueUser, Timing::Doubt) { REPEATS } else { variants(fault) };
+    injection.variant = dice.below(forms.into()) as u32;
     injection
 }
 

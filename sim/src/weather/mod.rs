@@ -29,7 +29,11 @@ const SPOILERS: [(&[Fault], u64); 2] =
 const BLOWS: [(u64, u32); 3] = [(2, 1), (4, 2), (3, 3)];
 /// The chance in percent that a blow has a fault from each table: before a burst's last blow, and at its last.
 /// Twists come late, since little follows one.
-const PARTS: [(&[Threat], [u64; 2]); 3] = [(SETBACKS, [90, 65]), (TWISTS, [20, 60]), (QUIRKS, [35, 35])];
+const PARTS: [Part; 3] = [(SETBACKS, [90, 65]), (TWISTS, [20, 60]), (QUIRKS, [35, 35])];
+/// In one run of this many, one kind of call is flaky throughout, so that bursts meet a runtime that has just retried.
+const FLAKY: u64 = 3;
+const FLAKY_CALLS: [(u64, Stake); 4] =
+    [(3, Stake::Thought), (1, Stake::Call), (1, Stake::Eligibility), (1, Stake::Verdict)];
 /// The chance in percent of a blow on the first renewal of a wait.
 const RENEWAL: u64 = 40;
 /// One fault in this many is not aimed, so that no kind is ruled out at any point, and no form of `deploy`.
@@ -40,6 +44,8 @@ pub struct Weather {
     kinds: u32,
     /// One point in this many gets a fault of any kind, and nothing is aimed. It is what the search is measured against.
     uniform: Option<u64>,
+    /// Half of the calls with this at stake lose their answer, but never two in a row of one story.
+    flaky: Option<Stake>,
     stories: Vec<Story>,
     /// How often a burst could have begun in each situation, by its digest.
     seen: FxHashMap<u64, u64>,
@@ -53,6 +59,8 @@ struct Story {
     burst: Burst,
     /// How many renewals it has seen since its last step of work.
     renewals: u32,
+    /// Its latest flaky call lost its answer.
+    has_flaked: bool,
 }
 
 /// A point, as the weather sees it.
@@ -67,6 +75,8 @@ pub struct Moment<'a> {
     pub narrowings: &'a dyn Fn() -> Vec<u32>,
 }
 
+type Part = (&'static [Threat], [u64; 2]);
+
 /// Faults that strike together.
 type Blow = Vec<(Fault, Timing)>;
 
@@ -79,7 +89,8 @@ impl Weather {
             kinds = if dice.one_in(CALM) { 0 } else { kinds };
         }
         let (remaining, stories) = (FAULTS_PER_STORY * (stories + 1), vec![Story::default(); stories]);
-        Self { kinds, uniform, stories, seen: FxHashMap::default(), remaining, lease }
+        let flaky = dice.weigh(FLAKY_CALLS.into_iter()).filter(|_| uniform.is_none() && dice.one_in(FLAKY));
+        Self { kinds, uniform, flaky, stories, seen: FxHashMap::default(), remaining, lease }
     }
 
     /// The faults that strike at this moment. Mostly there is none.
@@ -91,11 +102,13 @@ impl Weather {
             None => self.aim(dice, moment),
         };
         self.remaining = self.remaining.saturating_sub(blow.len());
+        // Not counted, or a flaky run would heal before its stories came to their later steps.
+        let blow = if blow.is_empty() { self.flake(dice, moment) } else { blow };
         blow.into_iter().map(|(fault, timing)| self.form(dice, moment, fault, timing)).collect()
     }
 
     fn aim(&mut self, dice: &mut Dice, moment: &Moment) -> Blow {
-        let Story { burst, renewals } = &mut self.stories[moment.story];
+        let Story { burst, renewals, .. } = &mut self.stories[moment.story];
         if let Some(fault) = burst.insist(moment.point) {
             return vec![(fault, Timing::Any)];
         }
@@ -133,11 +146,30 @@ impl Weather {
         dice.below(20 * (3 + *seen)) < moment.stakes.risk()
     }
 
-    /// Up to one fault from each table. What the setback sets going is at stake for the others.
-    #[cold]
+    /// A lost answer beside any burst, with the quirks that it opens the way for.
+    fn flake(&mut self, dice: &mut Dice, moment: &Moment) -> Blow {
+        if !self.flaky.is_some_and(|stake| moment.stakes.include(stake)) || !self.is_on(Fault::LostAck) {
+            return Blow::new();
+        }
+        let has_flaked = &mut self.stories[moment.story].has_flaked;
+        *has_flaked = !*has_flaked && dice.one_in(2);
+        if *has_flaked {
+            self.add_to(vec![(Fault::LostAck, Timing::Any)], &PARTS[2..], dice, moment, false)
+        } else {
+            Blow::new()
+        }
+    }
+
     fn blow(&self, dice: &mut Dice, moment: &Moment, is_last: bool) -> Blow {
-        let (mut blow, mut stakes) = (Blow::new(), moment.stakes.and(Stake::Reading, moment.stakes.are_none()));
-        for (threats, chances) in PARTS {
+        self.add_to(Blow::new(), &PARTS, dice, moment, is_last)
+    }
+
+    /// Up to one fault from each of these tables. What a setback sets going is at stake for those after it.
+    #[cold]
+    fn add_to(&self, mut blow: Blow, parts: &[Part], dice: &mut Dice, moment: &Moment, is_last: bool) -> Blow {
+        let stakes = moment.stakes.and(Stake::Reading, moment.stakes.are_none());
+        let mut stakes = blow.iter().fold(stakes, |stakes, &(fault, timing)| stakes.after(fault, timing));
+        for (threats, chances) in parts {
             if !dice.percent(chances[usize::from(is_last)]) {
                 continue;
             }
