@@ -1,11 +1,12 @@
 //! A simulated process's ports. Each call goes over the link, and the kernel decides what becomes of it.
 
 use std::{
-    future::ready,
+    future::{poll_fn, ready},
     sync::{
         Arc, Mutex,
         atomic::{AtomicU64, Ordering},
     },
+    task::Poll,
 };
 
 use futures_util::{FutureExt, future::BoxFuture};
@@ -174,12 +175,14 @@ impl Clock for SimPorts {
     }
 
     fn pace(&self) -> BoxFuture<'_, ()> {
-        let Some(seed) = self.jitter else { return ready(()).boxed() };
+        // Unlike `ready`, it has no size, so its box is not allocated.
+        let at_once = || poll_fn(|_| Poll::Ready(())).boxed();
+        let Some(seed) = self.jitter else { return at_once() };
         let now = self.clock.now();
         let mut paced = self.paced.lock().expect("nothing panics while it holds the count");
         *paced = (now, if paced.0 == now { paced.1 + 1 } else { 0 });
         let mut dice = seed.dice(&*paced);
-        if dice.one_in(3) { self.sleep(dice.between(Period(1), LONGEST_JITTER)) } else { ready(()).boxed() }
+        if dice.one_in(3) { self.sleep(dice.between(Period(1), LONGEST_JITTER)) } else { at_once() }
     }
 }
 

@@ -2,47 +2,37 @@
 //! because nothing that it says from then on is collected. Not running it is a pause.
 
 use std::{
+    cell::Cell,
     future::poll_fn,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-    task::Poll,
+    sync::Arc,
+    task::{Poll, Waker},
 };
 
-use futures_util::{StreamExt, future::BoxFuture, stream::FuturesUnordered, task::AtomicWaker};
+use futures_util::{StreamExt, future::BoxFuture, stream::FuturesUnordered};
 use tokio::runtime::{Builder, Runtime};
 
 use super::{Link, Outgoing, Responder};
+
+thread_local! {
+    /// Wakes the kernel. It is set while this thread runs a process, and taken once that process is idle.
+    static ALARM: Cell<Option<Waker>> = const { Cell::new(None) };
+}
 
 pub struct Process<C, R> {
     adopted: FuturesUnordered<BoxFuture<'static, ()>>,
     runtime: Runtime,
     link: Arc<Link<C, R>>,
-    idle: Arc<Idle>,
-}
-
-#[derive(Default)]
-struct Idle {
-    reached: AtomicBool,
-    kernel: AtomicWaker,
 }
 
 impl<C, R> Process<C, R> {
     pub fn new(link: Arc<Link<C, R>>) -> Self {
-        let idle = Arc::new(Idle::default());
-        let signal = idle.clone();
         // tokio parks its thread only when no task can go on.
-        let on_park = move || {
-            signal.reached.store(true, Ordering::Relaxed);
-            signal.kernel.wake();
-        };
+        let on_park = || ALARM.take().into_iter().for_each(Waker::wake);
         let runtime = Builder::new_current_thread().on_thread_park(on_park).build();
         Self {
             adopted: FuturesUnordered::new(),
             runtime: runtime.expect("a runtime without drivers needs nothing from the system"),
             link,
-            idle,
         }
     }
 
@@ -58,15 +48,14 @@ impl<C, R> Process<C, R> {
 
     /// Hands over a reply, lets everything run until nothing can, and collects the calls that were made.
     pub fn run(&mut self, mut reply: Option<(Responder<R>, R)>, calls: &mut Vec<Outgoing<C, R>>) {
-        self.idle.reached.store(false, Ordering::Relaxed);
+        let mut is_first = true;
         self.runtime.block_on(poll_fn(|context| {
-            if self.idle.reached.load(Ordering::Relaxed) {
-                return Poll::Ready(());
-            }
+            let alarm = if std::mem::take(&mut is_first) { Some(context.waker().clone()) } else { ALARM.take() };
+            let Some(alarm) = alarm else { return Poll::Ready(()) };
+            ALARM.set(Some(alarm));
             // From inside, where waking a task is cheapest. A caller that has gone needs no reply.
             let _ = reply.take().map(|(responder, reply)| responder.send(reply));
             while !self.adopted.is_empty() && self.adopted.poll_next_unpin(context).is_ready() {}
-            self.idle.kernel.register(context.waker());
             Poll::Pending
         }));
         calls.append(&mut self.link.outbox());
