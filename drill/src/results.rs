@@ -129,14 +129,8 @@ pub fn report(
         notes,
     };
 
-    let named = scenario.replay.as_ref().map(|replay| replay.invariant.as_deref());
-    let verdict = match named {
-        Some(named) if failures.iter().any(|it| Some(it.invariant) == named) => Verdict::Reproduces,
-        _ if !failures.is_empty() => Verdict::Fails,
-        Some(_) if standing.unfired.is_empty() => Verdict::Passes,
-        Some(_) => Verdict::Stale,
-        None => Verdict::Holds,
-    };
+    let failed: Vec<_> = failures.iter().map(|it| it.invariant).collect();
+    let verdict = Verdict::of(scenario, &failed, !standing.unfired.is_empty());
     let unfired = standing.unfired.iter().filter(|_| verdict == Verdict::Stale).map(ToString::to_string).collect();
     let runs = tally.tellings - tally.calm_tellings;
     let totals = Totals {

@@ -110,6 +110,19 @@ pub struct FailureReport {
     pub timeline: Option<Timeline>,
 }
 
+impl Verdict {
+    /// From the invariants that failed, and whether a fault of its failure file did not fire.
+    pub fn of(scenario: &Scenario, failed: &[&str], has_unfired: bool) -> Self {
+        match &scenario.replay {
+            Some(replay) if replay.invariant.as_deref().is_some_and(|it| failed.contains(&it)) => Self::Reproduces,
+            _ if !failed.is_empty() => Self::Fails,
+            Some(_) if has_unfired => Self::Stale,
+            Some(_) => Self::Passes,
+            None => Self::Holds,
+        }
+    }
+}
+
 impl Report {
     /// Shrinks each finding, and writes its failure file into `out`.
     pub fn new(
@@ -127,7 +140,7 @@ impl Report {
         let mut reports = Vec::new();
         for (index, own) in &totals.scenarios {
             let scenario = &scenarios[*index];
-            let failed: Vec<_> =
+            let mut failed: Vec<_> =
                 findings.iter().filter(|it| it.scenario == *index).map(|it| it.violation.invariant).collect();
             let searched = failed.is_empty()
                 && !own.flawed
@@ -142,16 +155,9 @@ impl Report {
                 .map(<&str>::from)
                 .filter(|it| searched && !own.probes.contains_key(it));
             let missed: Vec<_> = missed.collect();
+            failed.extend((!missed.is_empty()).then_some(MUST_REACH));
             failures.extend((!missed.is_empty()).then(|| FailureReport::missed(scenario, &missed, own.runs)));
-            let verdict = match &scenario.replay {
-                Some(replay) if replay.invariant.as_deref().is_some_and(|it| failed.contains(&it)) => {
-                    Verdict::Reproduces
-                }
-                _ if !failed.is_empty() || !missed.is_empty() => Verdict::Fails,
-                Some(_) if own.unfired.is_empty() => Verdict::Passes,
-                Some(_) => Verdict::Stale,
-                None => Verdict::Holds,
-            };
+            let verdict = Verdict::of(scenario, &failed, !own.unfired.is_empty());
             let unfired = own.unfired.iter().filter(|_| verdict == Verdict::Stale).map(ToString::to_string).collect();
             reports.push(ScenarioReport {
                 name: scenario.name.clone(),
