@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import Any
 
 HERE = Path(__file__).parent
-ROUNDS = int(os.environ.get("ROUNDS", 5))
+ROUNDS = int(os.environ.get("ROUNDS", "5"))
 FOLDER = tempfile.TemporaryDirectory(prefix="handsim-bench-")
 SCRATCH = Path(FOLDER.name)
 
 Figures = Mapping[str, float]
+Json = Any
 
 
 def program(name: str) -> Path:
@@ -26,13 +27,14 @@ def output(*command: object) -> str:
     return subprocess.run(list(map(str, command)), check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def report(*command: object) -> Any:
+def report(*command: object) -> Json:
     return json.loads(output(*command))
 
 
-def search(*arguments: object) -> Any:
+def search(*arguments: object) -> Json:
     """The report of a `handsim run`. A failing run would end early and flatter the figure, so it raises."""
-    return report(program("handsim"), "run", *arguments, "--json", "--out", SCRATCH / "out")
+    with tempfile.TemporaryDirectory() as out:
+        return report(program("handsim"), "run", *arguments, "--json", "--out", out)
 
 
 @contextmanager

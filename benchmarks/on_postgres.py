@@ -8,10 +8,9 @@ import psycopg
 
 from measure import SCRATCH, Figures, compare, judge, output, postgres, program, search
 
-# A whole number of the cycles in which the simulator truncates its tables.
-SEEDS = 96
-PASSES = 3
-ENTRY = re.compile(r"^@(LOG|DETAIL):  (?:statement|execute \S+|parameters): (.*?)\n(?=@|\Z)", re.M | re.S)
+SEEDS = 100
+EMPTYING = ("delete from commits", "truncate")
+ENTRY = re.compile(r"^@(LOG|DETAIL):  (?:statement|execute \S+|parameters): (.*?)\n(?=@|\Z)", re.MULTILINE | re.DOTALL)
 PARAMETER = re.compile(r"\$(\d+) = (NULL|'(?:[^']|'')*')")
 # These only hold two commits open together, which one connection cannot do. pgbench is spared them.
 OVERLAP = re.compile(r"begin$|commit$|select pg_backend_pid")
@@ -36,31 +35,48 @@ def statements(url: str, seeds: int) -> list[str]:
     sent: list[str] = []
     for kind, text in ENTRY.findall(log.read_bytes()[before:].decode().replace("\n\t", "\n")):
         if kind == "LOG":
-            sent.append(re.sub(r"^ *--.*\n", "", text, flags=re.M).strip())
+            sent.append(re.sub(r"^ *--.*\n", "", text, flags=re.MULTILINE).strip())
         else:
             sent[-1] = filled(sent[-1], dict(PARAMETER.findall(text)))
-    first = next(index for index, text in enumerate(sent) if text.startswith("delete from commits"))
+    first = next(index for index, text in enumerate(sent) if text.startswith(EMPTYING))
     return [it for it in sent[first:] if not (OVERLAP.match(it) or "set_config" in it or "drop schema" in it)]
 
 
 def filled(statement: str, values: dict[str, str]) -> str:
-    return re.sub(r"\$(\d+)", lambda number: values[number[1]], statement)
+    """pgbench would take a colon, even in quotes, for the start of a variable."""
+    escaped = {number: value.replace("\\", "\\\\").replace(":", r"\x3a") for number, value in values.items()}
+    return re.sub(r"\$(\d+)", lambda it: "null" if values[it[1]] == "NULL" else f"E{escaped[it[1]]}", statement)
+
+
+def scripts(sent: list[str]) -> list[str]:
+    """One for each time that the store is emptied: pgbench takes quadratic time to read a script."""
+    made: list[str] = []
+    for statement in sent:
+        if statement.startswith(EMPTYING):
+            made.append("")
+        made[-1] += f"{statement.rstrip(';')};\n"
+    return made
+
+
+def replay(url: str, script: str) -> float:
+    """Its seconds, once each statement has been prepared."""
+    (file := SCRATCH / "statements.sql").write_text(script)
+    output("pgbench", "-n", "-M", "prepared", "-t", 2, "-f", file, "-l", "--log-prefix", SCRATCH / "passes", url)
+    [log] = SCRATCH.glob("passes.*")
+    micros = int(log.read_text().splitlines()[-1].split()[2])
+    log.unlink()
+    return micros / 1e6
 
 
 def run() -> None:
     with postgres(durable=False) as url:
         sent = statements(url, SEEDS)
-        script = SCRATCH / "statements.sql"
-        script.write_text("".join(f"{statement.rstrip(';')};\n" for statement in sent))
+        # Any command that takes a database creates the schema `handsim`.
         output(program("handsim"), "attention", "--database-url", url)
+        target = f"{url}&options={quote(f'{SETTINGS} -c search_path=handsim')}"
 
         def pgbench(_: int) -> Figures:
-            """The first pass prepares each statement, and is left out."""
-            target, log = f"{url}&options={quote(f'{SETTINGS} -c search_path=handsim')}", SCRATCH / "passes"
-            output("pgbench", "-n", "-M", "prepared", "-t", PASSES, "-f", script, "-l", "--log-prefix", log, target)
-            [written] = SCRATCH.glob("passes.*")
-            seconds = min(int(line.split()[2]) for line in written.read_text().splitlines()[1:]) / 1e6
-            written.unlink()
+            seconds = sum(replay(target, script) for script in scripts(sent))
             return {"seeds/s": SEEDS / seconds, "statements/s": len(sent) / seconds}
 
         def simulator(_: int) -> Figures:

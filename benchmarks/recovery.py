@@ -7,19 +7,21 @@ import time
 import uuid
 from functools import partial
 
-from measure import HERE, Figures, compare, judge, postgres, search
+from measure import HERE, SCRATCH, Figures, compare, judge, postgres, search
 from runtime import PEERS
 
-SEEDS = 300
+TRIALS = 300
 KILLS = 4
 
 
 def simulated(url: str, _: int) -> Figures:
-    played = search(
-        HERE / "handoffs/handoff.toml", "--jobs", 1, "--seeds", SEEDS, "--store", "postgres", "--database-url", url
-    )
-    assert played["recovery"]["count"] == played["outcomes"]["published"] == played["faults"]["crash-after"] > SEEDS
-    return {"trials/s": played["recovery"]["count"] / played["wall_seconds"]}
+    """Each copy of the story is played from an empty store, with every invariant on."""
+    deployment, story = (HERE / "handoffs/handoff.toml").read_text().split("[[stories]]")
+    copies = (story.replace('name = "', f'name = "{number}: ') for number in range(TRIALS))
+    (file := SCRATCH / "trials.toml").write_text("[[stories]]".join([deployment, *copies]))
+    played = search(file, "--jobs", 1, "--seeds", 0, "--store", "postgres", "--database-url", url)
+    assert played["recovery"]["count"] == played["outcomes"]["published"] == TRIALS
+    return {"trials/s": TRIALS / played["wall_seconds"]}
 
 
 def killed(url: str, peer: str, _: int) -> Figures:

@@ -8,7 +8,12 @@ from functools import partial
 from measure import HERE, Figures, compare, judge, postgres, program, report
 
 PEERS = {"DBOS": "dbos_handoff", "LangGraph": "langgraph_handoff"}
-WAYS = {"handsim in process": "embedded", "handsim over HTTP": "http", "with its model and tools too": "all-http"}
+WAYS = {
+    "handsim in process": "embedded",
+    "over HTTP, waiting": "http",
+    "over HTTP, following events": "events",
+    "model and tools over HTTP too": "all-http",
+}
 AT_A_TIME = 16
 
 
@@ -32,9 +37,10 @@ def run() -> None:
             entrants[name] = partial(handoffs, command, 400, AT_A_TIME, 1)
             entrants[f"{name}, two processes"] = partial(handoffs, command, 800, AT_A_TIME, 2)
         rates = {name: it["handoffs/s"] for name, it in compare(f"{AT_A_TIME} at a time", entrants).items()}
-        in_process, over_http, _ = WAYS
+        in_process, waiting, following, _ = WAYS
         judge("handsim / the best peer", rates[in_process] / max(rates[it] for it in rates if it not in WAYS), 5)
-        judge("over HTTP / in process", rates[over_http] / rates[in_process], 0.7)
+        for way in [waiting, following]:
+            judge(f"{way} / in process", rates[way] / rates[in_process], 0.7)
 
         entrants = {name: partial(handoffs, command, 1000, 1, 1) for name, command in ours.items()}
         entrants |= {name: partial(handoffs, command, 200, 1, 1) for name, command in peers.items()}

@@ -9,7 +9,7 @@ use std::{
 use futures_util::{FutureExt, future::BoxFuture};
 use handsim::{
     actors::{Clock, Ids, Monitor, Ports, Role, Runtime, Wakeups},
-    policy::{Caller, CaseId, Commit, Contract, Period, Request, Restrictions, Row, Submission, Text},
+    policy::{Caller, CaseId, Commit, Contract, ConversationId, Period, Request, Restrictions, Row, Submission, Text},
     storage::{Database, PostgresStore},
 };
 use tokio::sync::oneshot;
@@ -47,18 +47,25 @@ pub async fn start(database: &Database) -> Fallible<Embedded> {
 }
 
 impl Client for Embedded {
-    fn hand_off(&self, id: String) -> BoxFuture<'_, Fallible<String>> {
+    fn open(&self, key: String) -> BoxFuture<'_, Fallible<Uuid>> {
+        Box::pin(async move { Ok(self.runtime.open(&caller(), None, &key).await.map_err(|it| it.to_string())?.id.0) })
+    }
+
+    fn hand_off(&self, conversation: Uuid) -> BoxFuture<'_, Fallible<String>> {
         Box::pin(async move {
-            let caller = Caller { user: USER.into(), scope: Arc::default() };
-            let conversation = self.runtime.open(&caller, None, &id).await.map_err(|reason| reason.to_string())?.id;
+            let (caller, conversation, id) = (caller(), ConversationId(conversation), "first");
             let (publish, answer) = oneshot::channel();
-            self.service.waiting().insert(CaseId::submitted(&caller.user, conversation, &id), publish);
+            self.service.waiting().insert(CaseId::submitted(&caller.user, conversation, id), publish);
             let (text, target, restrictions) = (QUESTION.into(), Some(TARGET.into()), Restrictions::default());
             let message = Submission { conversation, client_id: id.into(), text, target, restrictions, corrects: None };
             self.runtime.request(&caller, Request::Submit(message)).await.map_err(|reason| reason.to_string())?;
             Ok(answer.await?.to_string())
         })
     }
+}
+
+fn caller() -> Caller {
+    Caller { user: USER.into(), scope: Arc::default() }
 }
 
 impl Service {

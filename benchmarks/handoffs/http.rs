@@ -1,4 +1,4 @@
-//! The server of `handsim serve`, and a client that does what its page does: open, submit, and follow each Run's events.
+//! The server of `handsim serve`, and a client with a signed token.
 
 use std::{future::pending, sync::Arc};
 
@@ -12,9 +12,10 @@ use handsim::{
 use jsonwebtoken::{Algorithm, EncodingKey, Header, jwk::Jwk};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
+use uuid::Uuid;
 
 use crate::{
-    Client, Fallible,
+    Client, Fallible, Way,
     script::{QUESTION, SCENARIO, Script, TARGET, USER},
 };
 
@@ -25,9 +26,10 @@ pub struct Http {
     client: reqwest::Client,
     url: String,
     token: String,
+    way: Way,
 }
 
-pub async fn start(database: &Database, is_scripted_in_process: bool) -> Fallible<Http> {
+pub async fn start(database: &Database, way: Way) -> Fallible<Http> {
     let (key, folder) = (EncodingKey::from_ed_der(&[KEY_PREFIX, &[1; 32]].concat()), tempfile::tempdir()?);
     let keys = json!({ "keys": [Jwk::from_encoding_key(&key, Algorithm::EdDSA)?] });
     std::fs::write(folder.path().join("keys.json"), keys.to_string())?;
@@ -38,7 +40,7 @@ pub async fn start(database: &Database, is_scripted_in_process: bool) -> Fallibl
     table["auth"] = json!({ "issuer": "issuer", "audience": "handsim", "keys": "keys.json" });
     let settings = serde_json::from_value::<Config>(table)?.check(&SCENARIO.deployment, folder.path(), None)?;
     let adapt = |ports: &mut Ports| {
-        if is_scripted_in_process {
+        if way != Way::AllHttp {
             (ports.model, ports.tools, ports.eligibility) = (Arc::new(Script), Arc::new(Script), Arc::new(Script));
         }
     };
@@ -46,18 +48,27 @@ pub async fn start(database: &Database, is_scripted_in_process: bool) -> Fallibl
     let listener = TcpListener::bind("127.0.0.1:0").await?;
     let url = format!("http://{}/v1", listener.local_addr()?);
     tokio::spawn(server.serve(listener, pending()));
-    Ok(Http { client: client()?, url, token })
+    Ok(Http { client: client()?, url, token, way })
 }
 
 impl Client for Http {
-    fn hand_off(&self, id: String) -> BoxFuture<'_, Fallible<String>> {
+    fn open(&self, key: String) -> BoxFuture<'_, Fallible<Uuid>> {
         Box::pin(async move {
-            let conversation = self.post("conversations", json!({ "clientConversationId": id })).await?;
-            let message =
-                json!({ "clientMessageId": id, "content": QUESTION, "businessHandoffTarget": { "agentId": TARGET } });
-            let source = self.post(&format!("conversations/{}/messages", text(&conversation["id"])?), message).await?;
-            let source = self.follow(&source["id"]).await?;
-            let target = self.follow(&source["target"]["runId"]).await?;
+            Ok(text(&self.post("conversations", json!({ "clientConversationId": key })).await?["id"])?.parse()?)
+        })
+    }
+
+    fn hand_off(&self, conversation: Uuid) -> BoxFuture<'_, Fallible<String>> {
+        Box::pin(async move {
+            let target = json!({ "agentId": TARGET });
+            let message = json!({ "clientMessageId": "first", "content": QUESTION, "businessHandoffTarget": target });
+            let path = format!("conversations/{conversation}/messages");
+            let target = if self.way == Way::Events {
+                let source = self.follow(&self.post(&path, message).await?["id"]).await?;
+                self.follow(&source["target"]["runId"]).await?
+            } else {
+                self.post(&format!("{path}?wait=60"), message).await?
+            };
             Ok(text(&target["publication"]["content"])?.into())
         })
     }

@@ -1,5 +1,5 @@
 //! Durable handoffs on PostgreSQL, as the peers' scripts make them: accept a message, hand off, read eligibility, call
-//! two tools, publish. Each has a new Conversation, and ends when its caller has the answer.
+//! two tools, publish. Each has a Conversation that was opened beforehand, and ends when its caller has the answer.
 
 mod embedded;
 mod http;
@@ -43,15 +43,19 @@ enum Command {
 enum Way {
     /// Calls to the runtime, with the model, tools and eligibility in process
     Embedded,
-    /// The HTTP API of `serve` in front of the same
+    /// The HTTP API of `serve` in front of the same: one submission that waits
     Http,
-    /// The model, tools and eligibility are behind HTTP too
+    /// The same API: a submission, and the events of each Run
+    Events,
+    /// As `http`, with the model, tools and eligibility behind HTTP too
     AllHttp,
 }
 
 trait Client: Send + Sync {
-    /// The answer to a message in a new Conversation. The same id gives the same Conversation and message.
-    fn hand_off(&self, id: String) -> BoxFuture<'_, Fallible<String>>;
+    fn open(&self, key: String) -> BoxFuture<'_, Fallible<Uuid>>;
+
+    /// The answer to this Conversation's first message.
+    fn hand_off(&self, conversation: Uuid) -> BoxFuture<'_, Fallible<String>>;
 }
 
 #[tokio::main]
@@ -59,17 +63,21 @@ async fn main() -> Fallible<()> {
     match Command::parse() {
         Command::Postgres { durable } => {
             let server = if durable { PrivateServer::start_durable() } else { PrivateServer::start() }?;
-            println!("{}", server.url());
+            // The form that sqlx, libpq and SQLAlchemy all read.
+            let folder = server.socket().with_file_name("");
+            println!("postgresql:///postgres?user=handsim&host={}", folder.display());
             std::io::stdin().read_to_end(&mut Vec::new())?;
         }
         Command::Measure { way, database_url, handoffs, concurrency } => {
             let client: Arc<dyn Client> = match way {
                 Way::Embedded => Arc::new(embedded::start(&database_url).await?),
-                Way::Http | Way::AllHttp => Arc::new(http::start(&database_url, way == Way::Http).await?),
+                _ => Arc::new(http::start(&database_url, way).await?),
             };
-            latencies_ms(&client, WARM_UP, concurrency).await?;
+            let opening = (0..WARM_UP + handoffs).map(|_| client.open(Uuid::new_v4().to_string()));
+            let conversations: Vec<_> = stream::iter(opening).buffer_unordered(16).try_collect().await?;
+            latencies_ms(&client, &conversations[..WARM_UP], concurrency).await?;
             let began = Instant::now();
-            let mut latencies = latencies_ms(&client, handoffs, concurrency).await?;
+            let mut latencies = latencies_ms(&client, &conversations[WARM_UP..], concurrency).await?;
             let rate = handoffs as f64 / began.elapsed().as_secs_f64();
             latencies.sort_by(f64::total_cmp);
             let [p50, p99] = [50, 99].map(|percent| latencies[(handoffs * percent).div_ceil(100) - 1]);
@@ -79,12 +87,12 @@ async fn main() -> Fallible<()> {
     Ok(())
 }
 
-async fn latencies_ms(client: &Arc<dyn Client>, handoffs: usize, concurrency: usize) -> Fallible<Vec<f64>> {
-    let timed = |client: Arc<dyn Client>| async move {
+async fn latencies_ms(client: &Arc<dyn Client>, conversations: &[Uuid], concurrency: usize) -> Fallible<Vec<f64>> {
+    let timed = |client: Arc<dyn Client>, conversation| async move {
         let began = Instant::now();
-        assert_eq!(client.hand_off(Uuid::new_v4().to_string()).await?, script::ANSWER);
+        assert_eq!(client.hand_off(conversation).await?, script::ANSWER);
         Fallible::Ok(began.elapsed().as_secs_f64() * 1000.0)
     };
-    let tasks = stream::repeat(client).take(handoffs).map(async |client| tokio::spawn(timed(client.clone())).await?);
+    let tasks = stream::iter(conversations).map(async |id| tokio::spawn(timed(client.clone(), *id)).await?);
     tasks.buffer_unordered(concurrency).try_collect().await
 }
