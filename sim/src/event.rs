@@ -192,6 +192,8 @@ pub enum StoreReply {
 /// How a call reached the store.
 #[derive(Clone, Copy, Debug, Default, Hash, Serialize)]
 pub struct Passage {
+    /// When its caller sent it, where that is known.
+    pub sent: Option<Time>,
     /// Its caller had given up on it.
     pub late: bool,
     /// It came while a commit on this case was still open.

@@ -77,7 +77,8 @@ impl<'a> Judge<'a> {
             && *self.ledger.commits.entry(commit.id).or_insert(record.number) == record.number
             && receipt.refusal.is_none()
         {
-            let (stored, mut involved) = (Stored::new(commit, by), 0);
+            let sent = if let Event::Store { passage, .. } = &record.event { passage.sent } else { None };
+            let (stored, mut involved) = (Stored { sent, ..Stored::new(commit, by) }, 0);
             self.probes.commit(&stored, &self.ledger);
             self.measures.recovery.commit(&stored, &self.ledger);
             for row in &commit.change.rows {

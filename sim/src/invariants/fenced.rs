@@ -33,7 +33,9 @@ impl Invariant for Fenced {
                 it.require(stored.case, lapsed, || format!("{} claimed {}, which was not free", by(), name()));
             }
             Author::Owner => {
-                let same_epoch = change.guards.held.is_none_or(|held| (held.run, held.epoch) == (run.id(), run.epoch));
+                // A process may have claimed its own Run again, and a bug may have left the guard out.
+                let same_epoch = change.guards.held.is_none_or(|held| (held.run, held.epoch) == (run.id(), run.epoch))
+                    && stored.sent.is_none_or(|sent| sent >= run.claimed_at);
                 it.require(stored.case, run.owner == stored.by && same_epoch, || {
                     let owner = run.owner.map_or("nobody".into(), |owner| owner.to_string());
                     format!("{} stored a step of {} after losing it: {owner} holds epoch {}", by(), name(), run.epoch)

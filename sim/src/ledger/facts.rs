@@ -69,6 +69,8 @@ pub struct RunFacts {
     pub state: RunState,
     pub epoch: u32,
     pub owner: Option<Life>,
+    /// When this epoch began.
+    pub claimed_at: Time,
     pub lease_until: Option<Time>,
     /// The epoch whose owner reads a damaged record, and the form of the damage.
     pub damaged: Option<(u32, u32)>,

@@ -1,6 +1,8 @@
 //! Stored rows, entered in the ledger.
 
-use handsim_policy::{ActionId, CaseId, Commit, Origin, Outcome, Provenance, Row, RunId, RunRecord, RunState, tokens};
+use handsim_policy::{
+    ActionId, CaseId, Commit, Origin, Outcome, Provenance, Row, RunId, RunRecord, RunState, Time, tokens,
+};
 
 use super::{ActionFacts, Ledger, Moment, Progress, RunFacts, TurnFacts};
 use crate::event::Life;
@@ -11,6 +13,8 @@ pub struct Stored<'a> {
     pub case: CaseId,
     pub by: Option<Life>,
     pub author: Author,
+    /// When its author sent it, where that is known.
+    pub sent: Option<Time>,
 }
 
 /// On whose behalf rows are written. It is told from the rows, because guards are what a bug gets wrong.
@@ -36,7 +40,7 @@ impl<'a> Stored<'a> {
             rows if rows.iter().any(by_user) => Author::User,
             _ => Author::Owner,
         };
-        Self { commit, case: commit.change.case, by, author }
+        Self { commit, case: commit.change.case, by, author, sent: None }
     }
 }
 
@@ -87,6 +91,7 @@ impl Ledger {
         match row {
             Row::Claim { .. } => {
                 (run.state, run.epoch, run.owner) = (RunState::Running, epoch + 1, stored.by);
+                run.claimed_at = now;
                 run.claimed_under.push(revision);
                 run.steps.push(Moment { event, at: now, revision });
             }
@@ -159,6 +164,7 @@ impl Ledger {
             born: self.event,
             admitted_under: self.deployments.last().expect("a run begins with a deploy").clone(),
             born_at: self.now,
+            claimed_at: self.now,
             history_tokens: self.conversations.get(&record.conversation.id).map_or(0, |it| it.tokens),
             sources: source.and_then(|source| source.sources_after(source.handed_off()?.1)),
             state: RunState::Running,

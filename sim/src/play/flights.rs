@@ -25,6 +25,7 @@ const MODEL_TIMEOUT: Period = Period::seconds(60);
 
 pub struct Flight {
     pub from: Life,
+    pub sent: Time,
     pub remote: Remote,
     pub scene: Scene,
     pub fate: Fate,
@@ -87,8 +88,16 @@ impl Simulation<'_> {
         let (arrives, deadline) = (leaves + trip.out, leaves + trip.timeout);
         let (refusal_at, reply_at) = (arrives + trip.back, arrives + trip.work + trip.back);
         let caller = Some(Caller { responder, refusal_at, reply_at, deadline, panics: panics.is_some() });
-        let mut flight =
-            Box::new(Flight { from, remote, scene, fate, caller, whims: Whims::default(), mismatch: None });
+        let mut flight = Box::new(Flight {
+            from,
+            sent: self.now(),
+            remote,
+            scene,
+            fate,
+            caller,
+            whims: Whims::default(),
+            mismatch: None,
+        });
         self.announce(&mut flight, waits);
         pause.into_iter().for_each(|period| self.freeze(from, period));
         if unanswered {

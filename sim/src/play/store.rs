@@ -127,7 +127,7 @@ impl Simulation<'_> {
 
     fn record(&mut self, flight: &Flight, reply: &Result<StoreReply, StoreError>, overlaps: Option<CaseId>) {
         let Remote::Store(call) = &flight.remote else { return };
-        let passage = Passage { late: flight.fate.has(Fault::Late), overlaps };
+        let passage = Passage { sent: Some(flight.sent), late: flight.fate.has(Fault::Late), overlaps };
         let event = Event::Store { call: call.clone(), reply: reply.clone(), passage };
         let is_new = |commit: &Commit| !self.judge.ledger.commits.contains_key(&commit.id);
         let stored = event.commit().is_some_and(|(commit, receipt)| receipt.refusal.is_none() && is_new(commit));
