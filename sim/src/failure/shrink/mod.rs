@@ -2,6 +2,7 @@
 //! The budget counts events and not seconds, so the result is the same on every machine.
 
 mod moves;
+mod stretch;
 mod wander;
 
 use std::{collections::BTreeSet, ops::Range};
@@ -60,15 +61,21 @@ impl<'a> Shrinker<'a> {
         let whole = self.budget;
         self.keep_only_the_culprit()?;
         while self.drop_some()? {}
-        if self.faults().len() > TANGLE {
-            self.untangle(whole)?;
-        }
+        self.untangle(&[
+            (Self::start_afresh, whole / 4),
+            (Self::use_one_process, whole / 16),
+            (|it| it.wander(Timing::Drawn), whole / 4),
+            (|it| it.wander(Timing::Own), whole / 8),
+            (|it| it.wander(Timing::Any), whole / 4),
+        ])?;
         while self.merge_faults()? {
             while self.drop_some()? {}
         }
         while self.harden()? {
             while self.drop_some()? {}
         }
+        // Last, because what it finds does hang on a millisecond.
+        self.untangle(&[(Self::stretch_one, whole / 8)])?;
         if self.faults().len() <= FEW_FAULTS {
             self.budget = u64::MAX;
             while self.drop_faults()? {}
@@ -77,14 +84,8 @@ impl<'a> Shrinker<'a> {
     }
 
     /// Each way has a share of a budget of its own, since it may well find nothing.
-    fn untangle(&mut self, budget: u64) -> Result<(), SimError> {
-        let ways: [(Way<Self>, u64); 4] = [
-            (Self::start_afresh, budget / 4),
-            (Self::use_one_process, budget / 16),
-            (|it| it.wander(Timing::Own), budget / 4),
-            (|it| it.wander(Timing::Any), budget / 2),
-        ];
-        for (way, share) in ways {
+    fn untangle(&mut self, ways: &[(Way<Self>, u64)]) -> Result<(), SimError> {
+        for &(way, share) in ways {
             if self.faults().len() <= TANGLE {
                 break;
             }

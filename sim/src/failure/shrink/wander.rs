@@ -4,8 +4,9 @@
 use handsim_policy::{Period, Time};
 use handsim_scenarios::{Fault, Injection, Scenario};
 
-use super::{Improved, Shrinker, TANGLE, renumbered};
+use super::{Improved, Shrinker, TANGLE, fails, renumbered};
 use crate::{
+    Plan, SimError,
     dice::{Dice, Seed},
     event::Event,
     sweep, weather,
@@ -17,6 +18,7 @@ const DROPS: [(u64, usize); 3] = [(4, 0), (5, 1), (1, 2)];
 const ALTERATIONS: [(u64, usize); 2] = [(3, 1), (1, 2)];
 /// Other timings are drawn from the seeds below this one.
 const TIMINGS: u64 = 1000;
+const DRAWS: u64 = 1_000_000;
 
 /// Whose latencies a walk may use.
 #[derive(Clone, Copy, PartialEq)]
@@ -25,6 +27,9 @@ pub enum Timing {
     Own,
     /// Those of other seeds too, since a fault may be there only to tip a race.
     Any,
+    /// Those of other seeds with the faults that they draw. So few stories are left that a new search is cheap, and it
+    /// may come to the failure by a shorter way.
+    Drawn,
 }
 
 /// A run that the walk may come to.
@@ -42,6 +47,10 @@ impl Shrinker<'_> {
         let (found, mut best) = (self.faults().len(), self.position());
         while best.faults.len() > TANGLE && self.budget > 0 {
             let next = match self.plan.seed {
+                _ if timing == Timing::Drawn => match self.drawn(dice.below(DRAWS))? {
+                    Some(failing) => failing,
+                    None => continue,
+                },
                 Some(_) if timing == Timing::Any && dice.one_in(2) => self.in_other_timing(&mut dice),
                 seed => Position { scenario: None, seed, faults: self.altered(&mut dice) },
             };
@@ -69,6 +78,17 @@ impl Shrinker<'_> {
         let arrived = self.attempt_in(scenario, faults)?;
         self.plan.seed = if arrived { seed } else { before };
         Ok(arrived)
+    }
+
+    /// The run that a search makes of this seed, if it fails alike.
+    fn drawn(&mut self, seed: u64) -> Result<Option<Position>, SimError> {
+        let played = self.bench.play(&self.scenario, &Plan::seeded(seed).with_code_of(&self.plan))?;
+        self.budget = self.budget.saturating_sub(played.ledger.event);
+        Ok(fails(&played, self.invariant).then_some(Position {
+            scenario: None,
+            seed: Some(seed),
+            faults: played.fired,
+        }))
     }
 
     fn in_other_timing(&self, dice: &mut Dice) -> Position {
