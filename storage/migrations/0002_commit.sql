@@ -132,6 +132,8 @@ declare
 begin
     if jsonb_array_length(p_commits) > 1 then
         -- A case that stays locked must not hold up the others. After the error their sender sends each alone.
+        -- That also ends the one cycle of locks: a later commit here may want a case whose holder waits behind a deploy,
+        -- which waits for an earlier commit here.
         set local lock_timeout = '100ms';
     end if;
     for c in
@@ -139,7 +141,7 @@ begin
             id uuid, case_id uuid, held uuid, held_epoch integer, lapsed uuid, lapsed_epoch integer, version integer,
             revision integer, opens bigint, closes bigint, raises_version boolean, changes jsonb)
     loop
-        -- Locks, always in this order: the case, the Run that is being claimed, the present deployment.
+        -- A commit's locks, always in this order: the case, the Run that is being claimed, the present deployment.
         loop
             select version into v_version from cases where id = c.case_id for update;
             exit when found;

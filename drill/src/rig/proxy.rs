@@ -31,8 +31,10 @@ struct Session {
     pending: Mutex<Option<Pending>>,
 }
 
+type Struck = (Whose, Point, Option<Blow>);
+
 enum Pending {
-    Commits(Vec<(Whose, Point, Option<Blow>)>),
+    Commits(Vec<Struck>),
     /// With the time at which it was sent.
     Renewal(Time, Period),
 }
@@ -106,6 +108,8 @@ impl Session {
                     let (whose, points) = (stage.book().overhear(self.life, &commit), points_of(&commit));
                     let blow = stage.strike(whose, &points, self.life);
                     if !stage.before(blow).await {
+                        // Those were counted, so they happen, though their commits do not.
+                        self.after(struck).await;
                         return false;
                     }
                     struck.push((whose, points[0].clone(), blow));
@@ -128,12 +132,12 @@ impl Session {
         mut from: BufReader<impl AsyncRead + Unpin>,
         mut to: impl AsyncWrite + Unpin,
     ) -> io::Result<()> {
-        let (mut wrote, mut renewed, mut held) = (false, Vec::new(), Vec::new());
+        let (mut wrote, mut failed, mut renewed, mut held) = (false, false, Vec::new(), Vec::new());
         loop {
             let message = Message::read(&mut from, MESSAGE_LIMIT_BYTES).await?;
             match message.kind() {
                 b'C' => wrote = (wrote || message.body().wrote()) && message.body().text() != Some("ROLLBACK"),
-                b'E' => (wrote, renewed) = (false, Vec::new()),
+                b'E' => (wrote, failed, renewed) = (false, true, Vec::new()),
                 b'D' if matches!(*lock(&self.pending), Some(Pending::Renewal(..))) => {
                     renewed.extend(message.body().fields().and_then(|row| Overheard::lease(&row)))
                 }
@@ -143,7 +147,7 @@ impl Session {
                     if let Some(Pending::Renewal(sent, period)) = pending {
                         renewed.drain(..).for_each(|lease| self.stage.book().renewed(sent, self.life, lease, period));
                     }
-                    if !self.answered(pending, std::mem::take(&mut wrote)).await {
+                    if !self.answered(pending, std::mem::take(&mut wrote), std::mem::take(&mut failed)).await {
                         return Ok(());
                     }
                 }
@@ -154,7 +158,7 @@ impl Session {
     }
 
     /// `false` if the worker is not to hear of it.
-    async fn answered(&self, pending: Option<Pending>, wrote: bool) -> bool {
+    async fn answered(&self, pending: Option<Pending>, wrote: bool, failed: bool) -> bool {
         let stage = &self.stage;
         let commits = match pending {
             Some(Pending::Commits(commits)) => commits,
@@ -164,12 +168,17 @@ impl Session {
             }
             _ => return true,
         };
-        for (whose, point, _) in &commits {
+        for (whose, point, _) in commits.iter().filter(|_| wrote || !failed) {
             stage.book().see(*whose, Some(self.life), Sight::Committed(point.to_string().into()));
         }
+        self.after(commits).await
+    }
+
+    /// `false` if any of their faults loses the reply.
+    async fn after(&self, commits: Vec<Struck>) -> bool {
         let mut is_heard = true;
         for (.., blow) in commits {
-            is_heard &= stage.after(blow).await;
+            is_heard &= self.stage.after(blow).await;
         }
         is_heard
     }

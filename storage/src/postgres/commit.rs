@@ -85,8 +85,9 @@ pub(super) async fn send_all(
     let mut order: Vec<usize> = (0..commits.len()).collect();
     order.sort_by_key(|index| commits[*index].case);
     let list = order.iter().map(|index| commits[*index].json.as_str()).collect::<Vec<_>>().join(",");
-    let rows = query_as(APPLY).bind(now).bind(format!("[{list}]")).fetch_all(session).await?;
-    let mut rows: Vec<(usize, (i64, Option<String>, i32))> = order.into_iter().zip(rows).collect();
+    let rows: Vec<(i64, Option<String>, i32)> =
+        query_as(APPLY).bind(now).bind(format!("[{list}]")).fetch_all(session).await?;
+    let mut rows: Vec<_> = order.into_iter().zip(rows).collect();
     rows.sort_by_key(|(index, _)| *index);
     let receipts = rows.into_iter().map(|(_, (at, refusal, revision))| {
         let refusal = serde_json::from_value(refusal.into()).map_err(|error| sqlx::Error::Decode(error.into()))?;

@@ -3,6 +3,7 @@
 
 use std::{
     collections::BTreeMap,
+    pin::pin,
     sync::{
         Arc, Mutex, MutexGuard,
         atomic::{AtomicU64, Ordering},
@@ -25,8 +26,8 @@ use crate::{Receipt, StoreError};
 
 /// One transaction works while the other waits for the disk.
 const LANES: usize = 2;
-/// Then a commit leaves without a lane, so that a connection which hangs, or a database far away, holds up no other.
-const PATIENCE: Duration = Duration::from_millis(10);
+/// A transaction keeps its lane no longer than this, so that one which hangs, or a database far away, holds up no later one.
+const LONGEST_TURN: Duration = Duration::from_millis(10);
 const COMMITS_AT_ONCE: usize = 32;
 /// A larger commit goes alone.
 const SHARED_LIMIT_BYTES: usize = 64 << 10;
@@ -51,13 +52,21 @@ impl PostgresStore {
         let (Convoys { lanes, tickets, .. }, (reply, mut replied)) = (&self.convoys, oneshot::channel());
         let ticket = tickets.fetch_add(1, Ordering::Relaxed);
         self.convoys.waiting().insert(ticket, (own.clone(), reply));
+        // A full convoy gains nothing by waiting, and a database with more cores can take more than the lanes bring.
+        let is_full = self.convoys.waiting().len() >= COMMITS_AT_ONCE;
+        let lane = async { if is_full { None } else { Some(lanes.acquire().await) } };
         let verdict = tokio::select! {
             biased;
             verdict = &mut replied => verdict,
-            lane = timeout(PATIENCE, lanes.acquire()) => {
+            lane = lane => {
                 let (convoy, replies): (Vec<_>, Vec<_>) = self.convoys.gather(ticket).into_iter().unzip();
-                let verdicts = self.commit_together(&convoy).await;
+                let mut sent = pin!(self.commit_together(&convoy));
+                let in_time = timeout(LONGEST_TURN, &mut sent).await;
                 drop(lane);
+                let verdicts = match in_time {
+                    Ok(verdicts) => verdicts,
+                    Err(_) => sent.await,
+                };
                 replies.into_iter().zip(verdicts).for_each(|(reply, verdict)| drop(reply.send(verdict)));
                 replied.await
             }

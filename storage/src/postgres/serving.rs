@@ -41,6 +41,12 @@ impl PostgresStore {
     /// Makes a deployment the present one unless it is already. One that has been replaced needs `roll_back`.
     pub async fn install(&self, deployment: &Deployment, roll_back: bool) -> Result<Installed, StoreError> {
         let install = async |session: &mut sqlx::PgConnection| {
+            // Most starts deploy nothing, and need not make admissions wait.
+            let unchanged =
+                query_as("select revision from present join deployments using (revision) where digest = $1");
+            if let Some((present,)) = unchanged.bind(&*deployment.digest().0).fetch_optional(&mut *session).await? {
+                return Ok(Installed::Present(i32::cast_unsigned(present)));
+            }
             let mut session = session.begin().await?;
             // Before any read, so that those see what the lock's last holder deployed.
             session.execute("lock table present in exclusive mode").await?;
