@@ -166,3 +166,14 @@ impl Monitor for Ringer {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_longest_notice_fits_in_a_notification() {
+        let notice: Notice = (Uuid::max(), vec![Ring::Event(RunId(Uuid::max())); RINGS_PER_NOTICE]);
+        assert!(json!(notice).to_string().len() < 8000);
+    }
+}

@@ -4,6 +4,8 @@ use nix::sys::signal::Signal;
 
 use super::*;
 
+/// Sooner than a subscriber looks by itself, so only a ring can be in time.
+const RUNG: Duration = Duration::from_secs(8);
 const UNRULY: &str = "One.\n\nid: 99\nevent: ended\ndata: {}\r\n\r\n<b>";
 
 #[tokio::test(flavor = "multi_thread")]
@@ -111,7 +113,8 @@ async fn a_submission_that_waits_gets_the_latest_run_once_it_rests_whichever_pro
         let path = format!("/v1/conversations/{}/messages?wait={wait}", text(&conversation));
         let message =
             json!({ "clientMessageId": "1", "content": "Hi.", "businessHandoffTarget": { "agentId": "private-cn" } });
-        process.user("alice").send(reqwest::Method::POST, &path, Some(&message)).await
+        let alice = process.user("alice");
+        tokio::time::timeout(RUNG, alice.send(reqwest::Method::POST, &path, Some(&message))).await.unwrap()
     };
     assert_eq!(send(&a, "soon").await.0, 400);
     site.world.script([hands_off("private-cn"), asks("Which?"), Turn::Hang]);
@@ -126,6 +129,7 @@ async fn a_submission_that_waits_gets_the_latest_run_once_it_rests_whichever_pro
         tokio::time::sleep(Duration::from_millis(300)).await;
         a.user("alice").post(&format!("/v1/runs/{}/cancel", text(&parked["id"])), json!({})).await
     };
-    let ((_, ended), _) = tokio::join!(send(&b, "600"), cancel);
-    assert_eq!(ended["state"], "cancelled");
+    let events = tokio::time::timeout(RUNG, b.user("alice").events(&parked, 4).await.unwrap().names());
+    let ((_, ended), names, _) = tokio::join!(send(&b, "600"), events, cancel);
+    assert_eq!((text(&ended["state"]), &names.unwrap()[..]), ("cancelled", &["ended".into()][..]));
 }

@@ -14,7 +14,7 @@ use std::{sync::Arc, time::Instant};
 
 use axum::{
     Json, Router,
-    extract::{MatchedPath, Request, State},
+    extract::{MatchedPath, Query, Request, State},
     http::{HeaderValue, StatusCode, Uri, header},
     middleware::{self, Next},
     response::{IntoResponse, Response},
@@ -145,7 +145,9 @@ async fn limit(State(app): Shared, request: Request, next: Next) -> Answer<Respo
 /// Counts each request by its route, and never by its path, which holds ids.
 async fn frame(State(app): Shared, request: Request, next: Next) -> Response {
     let route = request.extensions().get::<MatchedPath>().map_or("none", MatchedPath::as_str).to_owned();
-    let began = Instant::now();
+    // How long a caller chose to wait says nothing about this process.
+    let began =
+        Query::<wait::Wait>::try_from_uri(request.uri()).ok().and_then(|it| it.wait).is_none().then(Instant::now);
     let mut response = match app.gate {
         Gate::Demo { .. } if !is_local(&request) => {
             Problem::new(StatusCode::FORBIDDEN, "foreign-origin", "the demo answers only its own page, on loopback")
@@ -155,7 +157,7 @@ async fn frame(State(app): Shared, request: Request, next: Next) -> Response {
     };
     response.headers_mut().extend(HEADERS.map(|(name, value)| (name, HeaderValue::from_static(value))));
     app.metrics.requests.get_or_create(&[("route", route), ("status", response.status().as_str().into())]).inc();
-    app.metrics.request_seconds.observe(began.elapsed().as_secs_f64());
+    began.into_iter().for_each(|began| app.metrics.request_seconds.observe(began.elapsed().as_secs_f64()));
     response
 }
 

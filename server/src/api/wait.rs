@@ -19,7 +19,7 @@ pub struct Wait {
     pub wait: Option<u32>,
 }
 
-/// The case once it has come to rest. If the time runs out, the process stops or too many wait, it is the case as it is then.
+/// The case once it has come to rest. If the time runs out or the process stops, it is the case as it is then.
 pub async fn submit_and_wait(
     app: &App,
     caller: &Caller,
@@ -29,8 +29,8 @@ pub async fn submit_and_wait(
     let case = CaseId::submitted(&caller.user, message.conversation, &message.client_id);
     // Before the submission, so that no change falls between the two.
     let mut subscription = app.bell.subscribe(Ring::Rest(case));
+    let _place = app.waiters.try_acquire().map_err(|_| Reason::Busy)?;
     let mut status = app.runtime.request(caller, Request::Submit(message)).await?;
-    let Ok(_place) = app.waiters.try_acquire() else { return Ok(status) };
     let end = timeout(Duration::from_secs(seconds.min(LONGEST_WAIT_SECONDS).into()), app.stopping.cancelled());
     let (mut end, mut is_over) = (std::pin::pin!(end), false);
     while status.latest().state == RunState::Running && !is_over {
