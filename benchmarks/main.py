@@ -4,9 +4,12 @@ import argparse
 import importlib
 import os
 import platform
+import shutil
+import subprocess
+import tempfile
 from importlib.metadata import version
 
-from measure import output, program
+from measure import HERE, output, program
 
 PARTS = ["simulator", "on_postgres", "runtime", "recovery", "commands", "routes"]
 
@@ -17,9 +20,13 @@ def main() -> None:
     parts = parser.parse_args().parts or PARTS
     if unknown := set(parts) - set(PARTS):
         parser.error(f"there is no part {unknown.pop()}; there are {', '.join(PARTS)}")
-    print(*(output(tool, "--version").strip() for tool in [program("handsim"), "rustc", "pgbench"]), sep=", ")
+    subprocess.run([HERE / "build"], check=True)
+    tools = [program("handsim"), "rustc", *["pgbench"] * bool(shutil.which("pgbench"))]
+    print(*(output(tool, "--version").strip() for tool in tools), sep=", ")
     print(f"Python {platform.python_version()}, DBOS {version('dbos')}, LangGraph {version('langgraph')}")
     print(f"{os.cpu_count()} cores, {platform.platform()}")
+    # On tmpfs, waiting for the disk costs nothing. TMPDIR chooses another place.
+    print("PostgreSQL's files are on", output("df", "--output=fstype", tempfile.gettempdir()).split()[-1])
     for part in parts:
         importlib.import_module(part).run()
 

@@ -6,11 +6,13 @@ from urllib.parse import quote
 
 import psycopg
 
-from measure import SCRATCH, Figures, compare, judge, output, postgres, program, search
+from measure import HERE, SCRATCH, Figures, compare, judge, output, postgres, program, search
 
 SEEDS = 100
 EMPTYING = ("delete from commits", "truncate")
-ENTRY = re.compile(r"^@(LOG|DETAIL):  (?:statement|execute \S+|parameters): (.*?)\n(?=@|\Z)", re.MULTILINE | re.DOTALL)
+DELETE = (HERE.parent / "storage/sql/empty.sql").read_text()
+TRUNCATE = "truncate commits, memories, deployments, conversations, cases cascade"
+ENTRY = re.compile(r"^@(LOG|DETAIL):  (?:statement|execute \S+|[Pp]arameters): (.*?)\n(?=@|\Z)", re.MULTILINE | re.DOTALL)
 PARAMETER = re.compile(r"\$(\d+) = (NULL|'(?:[^']|'')*')")
 # These only hold two commits open together, which one connection cannot do. pgbench is spared them.
 OVERLAP = re.compile(r"begin$|commit$|select pg_backend_pid")
@@ -49,7 +51,7 @@ def filled(statement: str, values: dict[str, str]) -> str:
 
 
 def scripts(sent: list[str]) -> list[str]:
-    """One for each time that the store is emptied: pgbench takes quadratic time to read a script."""
+    """One for each run, since pgbench takes quadratic time to read a script. Each begins by emptying the store."""
     made: list[str] = []
     for statement in sent:
         if statement.startswith(EMPTYING):
@@ -59,8 +61,11 @@ def scripts(sent: list[str]) -> list[str]:
 
 
 def replay(url: str, script: str) -> float:
-    """Its seconds, once each statement has been prepared."""
-    (file := SCRATCH / "statements.sql").write_text(script)
+    """Its seconds in a second pass, when each statement is prepared and planned. Truncating would undo the plans, so
+    that comes first and is not timed, which also clears away more dead rows than the simulator does."""
+    with psycopg.connect(url, autocommit=True) as session:
+        session.execute(TRUNCATE)
+    (file := SCRATCH / "statements.sql").write_text(re.sub(r"\Atruncate.*?;\n", lambda _: DELETE, script))
     output("pgbench", "-n", "-M", "prepared", "-t", 2, "-f", file, "-l", "--log-prefix", SCRATCH / "passes", url)
     [log] = SCRATCH.glob("passes.*")
     micros = int(log.read_text().splitlines()[-1].split()[2])

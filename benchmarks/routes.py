@@ -16,6 +16,7 @@ from measure import HERE, SCRATCH, Json, output, postgres, program, short
 
 MANY_RUNS = 1_000_000
 REQUESTS = 100
+SESSION = "-c search_path=handsim -c plan_cache_mode=force_generic_plan -c jit=off"
 HANDOFF = {"content": "demo:public-comparison", "businessHandoffTarget": {"agentId": "private-cn"}}
 
 
@@ -55,10 +56,10 @@ class Visitor:
     def call(self, what: str, method: str, path: str, body: object = None) -> Json:
         return json.loads(self.send(what, method, f"/v1/{path}", body))
 
-    def say(self, message: dict[str, Json], what: str = "submit") -> Json:
+    def say(self, message: dict[str, Json], what: str = "submit", query: str = "") -> Json:
         conversation = self.call("open a Conversation", "POST", "conversations", {})["id"]
         message = {"clientMessageId": uuid.uuid4().hex, **message}
-        return self.call(what, "POST", f"conversations/{conversation}/messages", message)
+        return self.call(what, "POST", f"conversations/{conversation}/messages{query}", message)
 
     def follow(self, what: str, run: str) -> Json:
         return json.loads(self.send(what, "GET", f"/v1/runs/{run}/events").rsplit("data: ", 1)[1])
@@ -77,6 +78,7 @@ class Visitor:
 
     def tour(self, longest: str) -> None:
         run = self.hand_off()["id"]
+        self.say(HANDOFF, "a whole handoff, by a submission that waits", "?wait=60")
         self.call("read a Run", "GET", f"runs/{run}")
         self.follow("SSE of a Run that has ended", run)
         self.call("delete a Publication", "DELETE", f"runs/{run}/publication")
@@ -85,7 +87,7 @@ class Visitor:
         asking = self.park()
         self.call("read a question", "GET", f"interactions/{asking['waitsOn']}")
         self.call("answer it", "POST", f"interactions/{asking['waitsOn']}/response", {"answer": "Five years."})
-        self.follow("then Recovery's scan, claim and resume, to the end", asking["id"])
+        self.follow("then its claim and resume, to the end", asking["id"])
         memory = self.call("list Memory", "GET", "memories")["items"][-1]["id"]
         self.call("keep a record", "POST", f"memories/{memory}/keep")
         self.call("forget it", "DELETE", f"memories/{memory}")
@@ -93,6 +95,14 @@ class Visitor:
             assert self.call(what, "GET", path)
         for path in ["/v1/me", "/healthz", "/metrics"]:
             self.send(f"`{path}`", "GET", path)
+
+    def scan(self, url: str) -> None:
+        """The statement that each process sends every second."""
+        statement = (HERE.parent / "storage/sql/claimable.sql").read_text()
+        with psycopg.connect(url, options=SESSION, autocommit=True, cursor_factory=psycopg.RawCursor) as session:
+            for _ in range(REQUESTS):
+                with self.timed("Recovery's scan"):
+                    session.execute(statement, [None, 16], prepare=True)
 
     def say_much(self) -> None:
         run = self.say({"content": "long " * 200_000}, "submit 1 MB")
@@ -105,7 +115,7 @@ def measure(runs: int) -> dict[str, float]:
     with postgres(durable=False) as url:
         with visitor.serving(url):
             longest = visitor.hand_off()["conversationId"]
-        with psycopg.connect(url, options="-c search_path=handsim", cursor_factory=psycopg.ClientCursor) as session:
+        with psycopg.connect(url, options=SESSION, cursor_factory=psycopg.ClientCursor) as session:
             session.execute((HERE / "fill.sql").read_text(), {"runs": runs})
         visitor.times.clear()
         for _ in range(5):
@@ -113,6 +123,7 @@ def measure(runs: int) -> dict[str, float]:
                 for _ in range(REQUESTS // 5):
                     visitor.tour(longest)
                 visitor.say_much()
+        visitor.scan(url)
         deployment = SCRATCH / "deployment.toml"
         deployment.write_text('extends = "builtin:deployments/finance.toml"')
         for command in [["attention"], ["deploy", str(deployment)]] * 5:

@@ -9,7 +9,7 @@ use std::{error::Error, io::Read, sync::Arc, time::Instant};
 
 use clap::{Parser, ValueEnum};
 use futures_util::{StreamExt, TryStreamExt, future::BoxFuture, stream};
-use handsim::storage::{Database, PrivateServer};
+use handsim::storage::PrivateServer;
 use serde_json::json;
 use uuid::Uuid;
 
@@ -26,7 +26,7 @@ enum Command {
     Measure {
         way: Way,
         #[arg(long)]
-        database_url: Database,
+        database_url: String,
         #[arg(long)]
         handoffs: usize,
         #[arg(long)]
@@ -70,8 +70,8 @@ async fn main() -> Fallible<()> {
         }
         Command::Measure { way, database_url, handoffs, concurrency } => {
             let client: Arc<dyn Client> = match way {
-                Way::Embedded => Arc::new(embedded::start(&database_url).await?),
-                _ => Arc::new(http::start(&database_url, way).await?),
+                Way::Embedded => Arc::new(embedded::start(&database_url.parse()?).await?),
+                _ => Arc::new(http::start(&database_url.parse()?, way).await?),
             };
             let opening = (0..WARM_UP + handoffs).map(|_| client.open(Uuid::new_v4().to_string()));
             let conversations: Vec<_> = stream::iter(opening).buffer_unordered(16).try_collect().await?;

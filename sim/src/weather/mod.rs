@@ -44,7 +44,7 @@ pub struct Weather {
     kinds: u32,
     /// One point in this many gets a fault of any kind, and nothing is aimed. It is what the search is measured against.
     uniform: Option<u64>,
-    /// Half of the calls with this at stake lose their answer, but never two in a row of one story.
+    /// A third of the calls with this at stake lose their answer, and never two in a row of one story.
     flaky: Option<Stake>,
     stories: Vec<Story>,
     /// How often a burst could have begun in each situation, by its digest.
