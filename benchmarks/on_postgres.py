@@ -1,91 +1,84 @@
 """The simulator on PostgreSQL, beside pgbench sending the statements that the server logged of it."""
 
 import re
+from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote
 
 import psycopg
 
-from measure import HERE, SCRATCH, Figures, compare, judge, output, postgres, program, search
+from measure import SCRATCH, Figures, compare, judge, output, postgres, program, search
 
-SEEDS = 100
-EMPTYING = ("delete from commits", "truncate")
-DELETE = (HERE.parent / "storage/sql/empty.sql").read_text()
-TRUNCATE = "truncate commits, memories, deployments, conversations, cases cascade"
-ENTRY = re.compile(r"^@(LOG|DETAIL):  (?:statement|execute \S+|[Pp]arameters): (.*?)\n(?=@|\Z)", re.MULTILINE | re.DOTALL)
-PARAMETER = re.compile(r"\$(\d+) = (NULL|'(?:[^']|'')*')")
-# These only hold two commits open together, which one connection cannot do. pgbench is spared them.
-OVERLAP = re.compile(r"begin$|commit$|select pg_backend_pid")
-SETTINGS = "-c plan_cache_mode=force_generic_plan -c jit=off -c synchronous_commit=off"
+SEEDS = 200
+# pgbench takes quadratic time to read a script, so it gets one for each time that the simulator truncates its tables.
+FIRST_OF_A_SCRIPT = "truncate"
+ENTRY = re.compile(
+    r"^@LOG:  (statement|execute \S+): (.*?)\n(?:@DETAIL:  [Pp]arameters: (.*?)\n)?(?=@|\Z)", re.DOTALL | re.MULTILINE
+)
+VALUE = re.compile(r"\$\d+ = (NULL|'(?:[^']|'')*')")
+# These set a session up, or only hold two commits open together, which one connection cannot do.
+SPARED = re.compile(r"begin$|commit$|select pg_backend_pid|select set_config|drop schema")
+SETTINGS = "-c plan_cache_mode=force_generic_plan -c jit=off -c synchronous_commit=off -c search_path=handsim"
+QUIET = "-c client_min_messages=warning"
 
 
-def simulate(url: str, seeds: int) -> float:
-    """Seeds 1 and up, since seed 0 is played twice."""
+@dataclass
+class Script:
+    """pgbench cannot bind a null, so it prepares and executes by SQL. The plans are those that the simulator gets."""
+
+    names: dict[str, str] = field(default_factory=dict)
+    lines: list[str] = field(default_factory=list)
+
+    def add(self, statement: str, values: list[str]) -> None:
+        name = self.names.setdefault(statement, f"s{len(self.names)}") if values else None
+        self.lines.append(f"execute {name}({', '.join(values)});" if name else f"{statement.rstrip(';')};")
+
+    def seconds(self, url: str) -> float:
+        """Of a second pass, when the session has all that it needs."""
+        prepare = [f"prepare {name} as {statement};" for statement, name in self.names.items()]
+        file, log = SCRATCH / "statements.sql", SCRATCH / "passes"
+        file.write_text("\n".join([r"\if :first", *prepare, r"\set first 0", r"\endif", *self.lines]))
+        output("pgbench", "-n", "-D", "first=1", "-t", 2, "-f", file, "-l", "--log-prefix", log, url)
+        [written] = SCRATCH.glob("passes.*")
+        micros = int(written.read_text().splitlines()[-1].split()[2])
+        written.unlink()
+        return micros / 1e6
+
+
+def simulate(url: str) -> float:
     arguments = ["fund-handoff", "--jobs", 1, "--store", "postgres", "--database-url", url]
-    return float(search(*arguments, "--seeds", f"1..{1 + seeds}")["wall_seconds"])
+    return float(search(*arguments, "--seeds", SEEDS)["wall_seconds"])
 
 
-def statements(url: str, seeds: int) -> list[str]:
-    """All that a search sends from its first emptying of the store on, with the parameters written in."""
+def record(url: str) -> list[Script]:
+    """All that a search sends, from its first emptying of the store on."""
     with psycopg.connect(url, autocommit=True) as session:
         session.execute("alter system set log_line_prefix = '@'")
         session.execute("select pg_reload_conf()")
         [(data,)] = session.execute("show data_directory")
-    log = Path(data).with_name("log")
-    before = log.stat().st_size
-    simulate(f"{url}&options={quote('-c log_statement=all -c log_min_messages=log')}", seeds)
-    sent: list[str] = []
-    for kind, text in ENTRY.findall(log.read_bytes()[before:].decode().replace("\n\t", "\n")):
-        if kind == "LOG":
-            sent.append(re.sub(r"^ *--.*\n", "", text, flags=re.MULTILINE).strip())
-        else:
-            sent[-1] = filled(sent[-1], dict(PARAMETER.findall(text)))
-    first = next(index for index, text in enumerate(sent) if text.startswith(EMPTYING))
-    return [it for it in sent[first:] if not (OVERLAP.match(it) or "set_config" in it or "drop schema" in it)]
-
-
-def filled(statement: str, values: dict[str, str]) -> str:
-    """pgbench would take a colon, even in quotes, for the start of a variable."""
-    escaped = {number: value.replace("\\", "\\\\").replace(":", r"\x3a") for number, value in values.items()}
-    return re.sub(r"\$(\d+)", lambda it: "null" if values[it[1]] == "NULL" else f"E{escaped[it[1]]}", statement)
-
-
-def scripts(sent: list[str]) -> list[str]:
-    """One for each run, since pgbench takes quadratic time to read a script. Each begins by emptying the store."""
-    made: list[str] = []
-    for statement in sent:
-        if statement.startswith(EMPTYING):
-            made.append("")
-        made[-1] += f"{statement.rstrip(';')};\n"
-    return made
-
-
-def replay(url: str, script: str) -> float:
-    """Its seconds in a second pass, when each statement is prepared and planned. Truncating would undo the plans, so
-    that comes first and is not timed, which also clears away more dead rows than the simulator does."""
-    with psycopg.connect(url, autocommit=True) as session:
-        session.execute(TRUNCATE)
-    (file := SCRATCH / "statements.sql").write_text(re.sub(r"\Atruncate.*?;\n", lambda _: DELETE, script))
-    output("pgbench", "-n", "-M", "prepared", "-t", 2, "-f", file, "-l", "--log-prefix", SCRATCH / "passes", url)
-    [log] = SCRATCH.glob("passes.*")
-    micros = int(log.read_text().splitlines()[-1].split()[2])
-    log.unlink()
-    return micros / 1e6
+    simulate(f"{url}&options={quote('-c log_statement=all -c log_min_messages=log')}")
+    log = Path(data).with_name("log").read_text().replace("\n\t", "\n")
+    scripts = [Script()]
+    for _, text, values in ENTRY.findall(log[log.index("@LOG:  statement: delete from commits") :]):
+        statement = re.sub(r"^ *--.*\n", "", text, flags=re.MULTILINE).strip()
+        scripts += [Script()] * statement.startswith(FIRST_OF_A_SCRIPT)
+        if not SPARED.match(statement):
+            # pgbench would take a colon, even in quotes, for the start of a variable.
+            escaped = VALUE.findall(values.replace("\\", "\\\\").replace(":", r"\x3a"))
+            scripts[-1].add(statement, [it if it == "NULL" else f"E{it}" for it in escaped])
+    return scripts
 
 
 def run() -> None:
     with postgres(durable=False) as url:
-        sent = statements(url, SEEDS)
+        scripts = record(url)
         # Any command that takes a database creates the schema `handsim`.
         output(program("handsim"), "attention", "--database-url", url)
-        target = f"{url}&options={quote(f'{SETTINGS} -c search_path=handsim')}"
 
         def pgbench(_: int) -> Figures:
-            seconds = sum(replay(target, script) for script in scripts(sent))
-            return {"seeds/s": SEEDS / seconds, "statements/s": len(sent) / seconds}
+            seconds = sum(script.seconds(f"{url}&options={quote(f'{SETTINGS} {QUIET}')}") for script in scripts)
+            return {"seeds/s": SEEDS / seconds, "statements/s": sum(len(it.lines) for it in scripts) / seconds}
 
-        def simulator(_: int) -> Figures:
-            return {"seeds/s": SEEDS / simulate(url, SEEDS)}
-
-        rates = compare("On PostgreSQL", {"fund-handoff, one job": simulator, "pgbench": pgbench})
-    judge("the simulator / pgbench", rates["fund-handoff, one job"]["seeds/s"] / rates["pgbench"]["seeds/s"], 0.7)
+        entrants = {"fund-handoff, one job": lambda _: {"seeds/s": SEEDS / simulate(url)}, "pgbench": pgbench}
+        ours, theirs = (it["seeds/s"] for it in compare("On PostgreSQL", entrants).values())
+    judge("the simulator / pgbench", ours / theirs, 0.7)

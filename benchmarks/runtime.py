@@ -28,7 +28,15 @@ def handoffs(url: str, command: Sequence[object], count: int, at_a_time: int, pr
         # So that nobody pays for the last entrant's writes.
         session.execute("vacuum analyze")
         session.execute("checkpoint")
-    shared = [*command, "--database-url", url, "--handoffs", count // processes, "--concurrency", at_a_time // processes]
+    shared = [
+        *command,
+        "--database-url",
+        url,
+        "--handoffs",
+        count // processes,
+        "--concurrency",
+        at_a_time // processes,
+    ]
     with ThreadPoolExecutor() as pool:
         made = list(pool.map(lambda _: report(*shared), range(processes)))
     return {"handoffs/s": sum(it["handoffs_per_second"] for it in made), "ms": max(it["p50_ms"] for it in made)}
@@ -44,7 +52,9 @@ def run() -> None:
         entrants = {name: partial(handoffs, url, command, 4000, AT_A_TIME, 1) for name, command in ours.items()}
         for name, command in peers.items():
             entrants[name] = partial(handoffs, url, command, 400, AT_A_TIME, 1)
-            entrants[f"{name}, {PROCESSES} processes"] = partial(handoffs, url, command, 400 * PROCESSES, AT_A_TIME, PROCESSES)
+            entrants[f"{name}, {PROCESSES} processes"] = partial(
+                handoffs, url, command, 400 * PROCESSES, AT_A_TIME, PROCESSES
+            )
         rates = {name: it["handoffs/s"] for name, it in compare(f"{AT_A_TIME} at a time", entrants).items()}
         in_process, waiting, following, _ = WAYS
         judge("handsim / the best peer", rates[in_process] / max(rates[it] for it in rates if it not in WAYS), 5)
