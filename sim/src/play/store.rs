@@ -31,7 +31,15 @@ impl Simulation<'_> {
         let of_run = |run: RunId| Some(ledger.runs.get(&run).map_or(CaseId(run.0), |run| run.case));
         let (case, conversation, site) = match call {
             StoreCall::Commit(commit) => {
-                return (self.scene_of(from.process, Some(commit.change.case)), points(commit));
+                let was_accepted = |row: &Row| match row {
+                    Row::Result { action, outcome: Outcome::HandedOff(_) } => {
+                        ledger.action(*action).is_some_and(|it| it.consent.is_some())
+                    }
+                    _ => false,
+                };
+                let mut names = points(commit);
+                names.stakes = names.stakes.and(Stake::Consent, commit.change.rows.iter().any(was_accepted));
+                return (self.scene_of(from.process, Some(commit.change.case)), names);
             }
             StoreCall::Read(Query::Conversation(id)) => (None, Some(*id), Site::StoreRead),
             StoreCall::Read(Query::Message(id, case)) => (Some(*case), Some(*id), Site::StoreRead),
@@ -199,8 +207,16 @@ fn points(commit: &Commit) -> Names {
         .and(Stake::Intent, last == Site::StoreIntent)
         .and(Stake::Handoff, last == Site::StoreHandoff)
         .and(Stake::Publish, last == Site::StorePublish)
+        .and(Stake::BadNews, author == Author::Owner && commit.change.rows.iter().any(is_bad_news))
         .and(Stake::Sequel, last > Site::StoreSubmit)
         .and(Stake::Parks, last == Site::StorePark)
         .and(Stake::Wakes, matches!(last, Site::StoreRespond | Site::StoreCorrect));
     Names { point: last.into(), others, stakes }
+}
+
+fn is_bad_news(row: &Row) -> bool {
+    match row {
+        Row::Result { outcome, .. } => matches!(outcome, Outcome::Denied(_) | Outcome::Unavailable | Outcome::Unknown),
+        _ => matches!(row, Row::State { state: RunState::Failed(_), .. }),
+    }
 }

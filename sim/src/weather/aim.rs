@@ -27,6 +27,10 @@ pub enum Stake {
     Intent,
     Handoff,
     Publish,
+    /// A commit that acts on the user's consent, which was given to a world that may be gone.
+    Consent,
+    /// An owner's commit that says that something went wrong. It is the end of a path that is seldom taken.
+    BadNews,
     /// What a user stores that is no new message: an answer, a correction, a cancel, a delete.
     Sequel,
     /// A read, whose answer may be stale by the time that it is used.
@@ -73,6 +77,9 @@ pub const SETBACKS: &[Threat] = &[
     (Stake::Held, 1, PauseAfter, Long),
     (Stake::Held, 1, PauseBefore, Brief),
     (Stake::Held, 3, Partition, Long),
+    (Stake::BadNews, 14, ActorCrash, Any),
+    (Stake::BadNews, 3, CrashBefore, Away),
+    (Stake::BadNews, 3, PauseBefore, Long),
     (Stake::Lapsed, 2, PauseBefore, Any),
     (Stake::Lapsed, 2, PauseAfter, Long),
     (Stake::Version, 3, PauseBefore, Any),
@@ -119,6 +126,7 @@ pub const TWISTS: &[Threat] = &[
     (Stake::Takeover, 2, EligibilityExpiry, Long),
     (Stake::Unknown, 1, Cancel, Doubt),
     (Stake::Handoff, 4, Deploy, Long),
+    (Stake::Consent, 16, Deploy, Long),
     (Stake::Lapsed, 3, Deploy, Long),
     (Stake::Lapsed, 2, EligibilityExpiry, Long),
     (Stake::Lapsed, 5, DamagedRecord, Any),
@@ -136,7 +144,7 @@ pub const TWISTS: &[Threat] = &[
     (Stake::Thought, 3, Deploy, Long),
     (Stake::Thought, 1, Cancel, Any),
     (Stake::Call, 6, Deploy, Long),
-    (Stake::Call, 1, Cancel, Any),
+    (Stake::Call, 3, Cancel, Now),
 ];
 
 /// These let the work go on, but not as it would have.
@@ -178,8 +186,8 @@ impl Stake {
             Self::Held | Self::Lapsed | Self::Renewal => 20,
             Self::Parks | Self::Wakes | Self::Call => 30,
             Self::Publish => 40,
-            Self::Sequel | Self::Handoff => 50,
-            Self::Window | Self::Eligibility | Self::Intent | Self::Effect | Self::Changed => 75,
+            Self::Sequel | Self::Handoff | Self::BadNews => 50,
+            Self::Window | Self::Eligibility | Self::Intent | Self::Effect | Self::Changed | Self::Consent => 75,
         }
     }
 }

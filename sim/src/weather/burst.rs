@@ -12,6 +12,8 @@ const AGAIN: u64 = 40;
 const CLAIM: u64 = 15;
 const READ: u64 = 7;
 const ASIDE: u64 = 5;
+/// The same on a commit with bad news.
+const BAD_NEWS: u64 = 85;
 /// A stubborn fault silences as many tries as a caller makes: of the model, and of most else.
 const MODEL_TRIES: u32 = 5;
 const TRIES: u32 = 3;
@@ -25,6 +27,7 @@ pub struct Burst {
     struck: Option<Point>,
     /// The Run has been claimed, and its new owner has taken no step yet.
     is_resuming: bool,
+    has_followed_up: bool,
     /// The fault that is to silence the next tries of that call, and how many of them.
     stubborn: Option<(Fault, u32)>,
 }
@@ -32,6 +35,17 @@ pub struct Burst {
 impl Burst {
     pub fn of(blows: u32) -> Self {
         Self { blows, reach: REACH, ..Self::default() }
+    }
+
+    /// Bad news is probably what the blows have led to, so it is worth one more, even after the last.
+    pub fn follow_up(&mut self) {
+        if self.has_landed() && !std::mem::replace(&mut self.has_followed_up, true) {
+            (self.blows, self.reach) = (self.blows.max(1), self.reach.max(1));
+        }
+    }
+
+    pub fn has_landed(&self) -> bool {
+        self.struck.is_some()
     }
 
     pub fn is_over(&self) -> bool {
@@ -59,7 +73,12 @@ impl Burst {
             _ if !is_again && (stakes.include(Stake::Request) || *point == Site::StoreCancel.into()) => ASIDE,
             _ => {
                 self.reach -= 1;
-                if std::mem::take(&mut self.is_resuming) || is_again { AGAIN } else { stakes.risk() }
+                let follows = std::mem::take(&mut self.is_resuming) || is_again;
+                match stakes {
+                    _ if stakes.include(Stake::BadNews) => BAD_NEWS,
+                    _ if follows && !stakes.include(Stake::Consent) => AGAIN,
+                    _ => stakes.risk(),
+                }
             }
         }
     }

@@ -34,6 +34,8 @@ pub fn draw(dice: &mut Dice, mut injection: Injection, timing: Timing, lease: Pe
     let length = match timing {
         Timing::Brief => brief(dice),
         Timing::Away if dice.one_in(2) => brief(dice),
+        // Each takeover that follows may take a lease, and should still find the change.
+        Timing::Long if fault == Fault::Deploy => lease + lease + dice.millis_up_to(Period(lease.0 * 6)),
         Timing::Long | Timing::Next | Timing::Away => lease + dice.millis_up_to(Period(lease.0 * 3)),
         _ if matches!(fault, Fault::EligibilityExpiry | Fault::Deploy) => dice.millis_up_to(Period(lease.0 * 4)),
         _ if fault == Fault::Duplicate && dice.one_in(2) => dice.millis_up_to(Period::millis(2)),

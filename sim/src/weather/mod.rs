@@ -27,13 +27,22 @@ const SPOILERS: [(&[Fault], u64); 2] =
     [(&[Fault::CrashBefore, Fault::CrashAfter, Fault::Crash, Fault::Stop], 50), (&[Fault::Cancel], 60)];
 /// How many blows a burst has, each after its weight.
 const BLOWS: [(u64, u32); 3] = [(2, 1), (4, 2), (3, 3)];
-/// The chance in percent that a blow has a fault from each table: before a burst's last blow, and at its last.
-/// Twists come late, since little follows one.
-const PARTS: [Part; 3] = [(SETBACKS, [90, 65]), (TWISTS, [20, 60]), (QUIRKS, [35, 35])];
+/// The chance in percent that a blow has a fault from each table. Twists mostly wait for a burst's last blow, since
+/// little follows one.
+const EARLY_BLOW: &[Part] = &[(SETBACKS, 90), (TWISTS, 20), (QUIRKS, 35)];
+const LAST_BLOW: &[Part] = &[(SETBACKS, 65), (TWISTS, 60), (QUIRKS, 35)];
+/// A consent is worth testing only against a world that has changed.
+const BLOW_ON_CONSENT: &[Part] = &[(SETBACKS, 90), (TWISTS, 60), (QUIRKS, 35)];
+/// The world has turned already. What is in doubt is whether the runtime holds to the news.
+const BLOW_ON_BAD_NEWS: &[Part] = &[(SETBACKS, 100), (QUIRKS, 35)];
+/// What may come with a flaky call.
+const AFTER_A_FLAKE: &[Part] = &[(QUIRKS, 35)];
 /// In one run of this many, one kind of call is flaky throughout, so that bursts meet a runtime that has just retried.
 const FLAKY: u64 = 3;
 const FLAKY_CALLS: [(u64, Stake); 4] =
     [(3, Stake::Thought), (1, Stake::Call), (1, Stake::Eligibility), (1, Stake::Verdict)];
+/// In one run of this many, each story's first request skews a clock, so that bursts meet timers that are already wrong.
+const SKEWED: u64 = 4;
 /// The chance in percent of a blow on the first renewal of a wait.
 const RENEWAL: u64 = 40;
 /// One fault in this many is not aimed, so that no kind is ruled out at any point, and no form of `deploy`.
@@ -61,6 +70,8 @@ struct Story {
     renewals: u32,
     /// Its latest flaky call lost its answer.
     has_flaked: bool,
+    /// Its first request is yet to skew a clock.
+    skews: bool,
 }
 
 /// A point, as the weather sees it.
@@ -75,7 +86,7 @@ pub struct Moment<'a> {
     pub narrowings: &'a dyn Fn() -> Vec<u32>,
 }
 
-type Part = (&'static [Threat], [u64; 2]);
+type Part = (&'static [Threat], u64);
 
 /// Faults that strike together.
 type Blow = Vec<(Fault, Timing)>;
@@ -88,8 +99,10 @@ impl Weather {
             kinds &= !bits(off.flat_map(|(group, _)| group.iter().copied()));
             kinds = if dice.one_in(CALM) { 0 } else { kinds };
         }
-        let (remaining, stories) = (FAULTS_PER_STORY * (stories + 1), vec![Story::default(); stories]);
         let flaky = dice.weigh(FLAKY_CALLS.into_iter()).filter(|_| uniform.is_none() && dice.one_in(FLAKY));
+        let skews = uniform.is_none() && dice.one_in(SKEWED);
+        let (remaining, stories) =
+            (FAULTS_PER_STORY * (stories + 1), vec![Story { skews, ..Story::default() }; stories]);
         Self { kinds, uniform, flaky, stories, seen: FxHashMap::default(), remaining, lease }
     }
 
@@ -103,7 +116,11 @@ impl Weather {
         };
         self.remaining = self.remaining.saturating_sub(blow.len());
         // Not counted, or a flaky run would heal before its stories came to their later steps.
-        let blow = if blow.is_empty() { self.flake(dice, moment) } else { blow };
+        let mut blow = if blow.is_empty() { self.flake(dice, moment) } else { blow };
+        if moment.stakes.include(Stake::Request) && std::mem::take(&mut self.stories[moment.story].skews) {
+            let is_new = blow.iter().all(|(fault, _)| *fault != Fault::ClockSkew);
+            blow.extend((is_new && self.is_on(Fault::ClockSkew)).then_some((Fault::ClockSkew, Timing::Long)));
+        }
         blow.into_iter().map(|(fault, timing)| self.form(dice, moment, fault, timing)).collect()
     }
 
@@ -112,6 +129,7 @@ impl Weather {
         if let Some(fault) = burst.insist(moment.point) {
             return vec![(fault, Timing::Any)];
         }
+        moment.stakes.include(Stake::BadNews).then(|| burst.follow_up());
         let (is_renewal, begins) = (moment.stakes.include(Stake::Renewal), burst.is_over());
         // Renewals go on beside the work, so a blow on one takes nothing from a burst that is under way.
         let is_beside = is_renewal && (!begins || burst.is_insisting());
@@ -154,23 +172,31 @@ impl Weather {
         let has_flaked = &mut self.stories[moment.story].has_flaked;
         *has_flaked = !*has_flaked && dice.one_in(2);
         if *has_flaked {
-            self.add_to(vec![(Fault::LostAck, Timing::Any)], &PARTS[2..], dice, moment, false)
+            self.add_to(vec![(Fault::LostAck, Timing::Any)], AFTER_A_FLAKE, dice, moment)
         } else {
             Blow::new()
         }
     }
 
     fn blow(&self, dice: &mut Dice, moment: &Moment, is_last: bool) -> Blow {
-        self.add_to(Blow::new(), &PARTS, dice, moment, is_last)
+        let parts = match moment.stakes {
+            stakes if stakes.include(Stake::Consent) => BLOW_ON_CONSENT,
+            stakes if stakes.include(Stake::BadNews) && self.stories[moment.story].burst.has_landed() => {
+                BLOW_ON_BAD_NEWS
+            }
+            _ if is_last => LAST_BLOW,
+            _ => EARLY_BLOW,
+        };
+        self.add_to(Blow::new(), parts, dice, moment)
     }
 
     /// Up to one fault from each of these tables. What a setback sets going is at stake for those after it.
     #[cold]
-    fn add_to(&self, mut blow: Blow, parts: &[Part], dice: &mut Dice, moment: &Moment, is_last: bool) -> Blow {
+    fn add_to(&self, mut blow: Blow, parts: &[Part], dice: &mut Dice, moment: &Moment) -> Blow {
         let stakes = moment.stakes.and(Stake::Reading, moment.stakes.are_none());
         let mut stakes = blow.iter().fold(stakes, |stakes, &(fault, timing)| stakes.after(fault, timing));
-        for (threats, chances) in parts {
-            if !dice.percent(chances[usize::from(is_last)]) {
+        for &(threats, chance) in parts {
+            if !dice.percent(chance) {
                 continue;
             }
             let can_strike = |fault| !forms::needs_its_point(fault) || bites(fault, moment.point, moment.repeatable);
