@@ -10,7 +10,7 @@ use super::Flawed;
 /// After this many refusals an admission counts as starving.
 const REFUSAL_LIMIT: u32 = 2;
 /// A Conversation's own patience with the store.
-const TRIES_PER_REQUEST: u32 = 3;
+pub(super) const TRIES_PER_REQUEST: u32 = 3;
 
 impl Flawed {
     /// A starving admission keeps only the guards that protect its case.

@@ -2,8 +2,12 @@
 //! no switch for it, and the observers sit beneath it, so it can forge nothing that an invariant sees.
 
 mod admissions;
+mod breakers;
 mod cautions;
 mod context;
+mod deadlines;
+mod deployment_cache;
+mod failures;
 mod fallbacks;
 mod handoff;
 mod leases;
@@ -11,6 +15,7 @@ mod leftovers;
 mod outside;
 mod own_clock;
 mod recall;
+mod repeats;
 mod resumes;
 mod retries;
 mod revisions;
@@ -25,7 +30,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use handsim_actors::Ports;
 use handsim_policy::{
     ActionId, Case, CaseId, Commit, CommitId, Context, EligibilityAnswer, Lease, Lookup, ModelInput, Publication,
-    RunId, Snapshot, ToolName, ToolReply, WriteKey, suggest,
+    RunId, Snapshot, SourceName, ToolName, ToolReply, WriteKey, suggest,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use strum::{Display, EnumIter, EnumMessage, EnumString, IntoEnumIterator, IntoStaticStr};
@@ -203,6 +208,22 @@ pub enum Flaw {
     SharedMailbox,
     /// a process that stops closes the reads that it was trying again as unavailable
     TidyExit,
+    /// a Run is poisoned by the number of its epochs, whatever steps were stored in between
+    PoisonByEpoch,
+    /// the id of a request's commit that was given up on goes to the next request in its case
+    RecycledCommitId,
+    /// calls to a silent source wait for the one that probes it, even if that has panicked
+    StuckProbe,
+    /// when two copies of a message are decided differently, the refusal overrules the admission
+    RefusalWins,
+    /// when the read after a deploy fails, the old deployment is kept under the new revision
+    MislabelledDeployment,
+    /// a Run that fails as unverifiable reports its open writes as denied, although they may have been sent
+    DamageVoidsIntents,
+    /// the tries of a read share a deadline, which runs on while the Run waits for the store
+    RetryDeadline,
+    /// an owner sends an inherited `once` write if its source seems down, since the last owner cannot have reached it
+    OutageMeansUnsent,
 }
 
 /// One process's ports, with the flaw in front of them.
@@ -258,6 +279,13 @@ struct Memory {
     mailboxes: FxHashMap<ToolName, ToolReply>,
     /// The reads whose latest try got no reply, with the epoch of that try.
     failing: FxHashSet<(ActionId, u32)>,
+    /// How often each request's commit has gone unanswered.
+    commit_silences: FxHashMap<CommitId, u32>,
+    kept_ids: FxHashMap<CaseId, CommitId>,
+    breakers: FxHashMap<SourceName, breakers::Breaker>,
+    cache: deployment_cache::Cache,
+    /// From the first silence of each read, by the epoch of its tries.
+    deadlines: FxHashMap<(ActionId, u32), own_clock::Timer>,
 }
 
 impl Flaw {

@@ -15,6 +15,9 @@ impl Tools for Flawed {
             Flaw::WatchdogResend => return Box::pin(self.call_watched(dispatch)),
             Flaw::SharedMailbox => return Box::pin(self.call_by_mailbox(dispatch)),
             Flaw::TidyExit => return Box::pin(self.call_noting_silence(dispatch)),
+            Flaw::StuckProbe => return Box::pin(self.call_or_probe(dispatch)),
+            Flaw::RetryDeadline => return Box::pin(self.call_within_deadline(dispatch)),
+            Flaw::OutageMeansUnsent => return Box::pin(self.call_counting_silences(dispatch)),
             _ => {}
         }
         self.memory().unsent.remove(&dispatch.action);

@@ -46,7 +46,7 @@ impl Flawed {
     }
 
     /// It starts before the request leaves, so on a true clock it runs out before the lease does.
-    fn start_timer(&self, period: Period) -> Timer {
+    pub(super) fn start_timer(&self, period: Period) -> Timer {
         let (running, clock) = (Arc::new(()), self.inner.clock.clone());
         let timer = Arc::downgrade(&running);
         tokio::spawn(async move {

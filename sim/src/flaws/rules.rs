@@ -8,7 +8,13 @@ use handsim_policy::{
     Rules, Run, RunState, Scope, Snapshot, Step, ToolReply, Turn, Work, WriteKey,
 };
 
-use super::{Flaw, Flawed, revisions::namespace_key, store::edit_manifest, takeovers::is_taken_over};
+use super::{
+    Flaw, Flawed,
+    failures::{count_epochs, disbelieve_intents},
+    revisions::namespace_key,
+    store::edit_manifest,
+    takeovers::is_taken_over,
+};
 
 impl Rules for Flawed {
     fn decide(
@@ -68,6 +74,8 @@ impl Rules for Flawed {
             }
             Flaw::InheritedConfirmation if is_taken_over(&snapshot) => self.rebind(&mut snapshot),
             Flaw::BindingMemo => self.check_binding_once(&mut snapshot),
+            Flaw::PoisonByEpoch => count_epochs(&mut snapshot),
+            Flaw::DamageVoidsIntents if work.unverifiable => disbelieve_intents(&mut snapshot),
             Flaw::ReadmitOnResume if lease.epoch > 1 => {
                 if let Some(step) = self.readmit(&snapshot, run, is_new) {
                     return step;
@@ -75,7 +83,8 @@ impl Rules for Flawed {
             }
             _ => {}
         }
-        let mut step = self.inner.rules.next(&snapshot, lease, work);
+        let adopted = self.adopt_intents(&snapshot, work);
+        let mut step = self.inner.rules.next(&snapshot, lease, adopted.as_ref().unwrap_or(work));
         if let (Flaw::LenientRetry, Step::Commit(change)) = (self.flaw, &step) {
             // A turn that is yet to be sealed shows only in the commit that seals it.
             let mut after = run.clone();

@@ -13,6 +13,9 @@ use super::{Flaw, Flawed};
 
 impl Store for Flawed {
     fn read(&self, query: Query) -> Stored<'_, Snapshot> {
+        if self.flaw == Flaw::MislabelledDeployment {
+            return self.read_cached(query).boxed();
+        }
         Box::pin(async move {
             let mut snapshot = self.try_read(query).await?;
             self.memory().revision = snapshot.revision;
@@ -70,6 +73,9 @@ impl Store for Flawed {
             Flaw::LeaseByOwnClock => return self.commit_timed(Arc::new(commit)).boxed(),
             Flaw::ThinReceipt => return self.commit_for_verdict(Arc::new(commit)).boxed(),
             Flaw::SharedMailbox => return self.note_cancellation(Arc::new(commit)).boxed(),
+            Flaw::RecycledCommitId => return self.commit_under_kept_id(commit).boxed(),
+            Flaw::RefusalWins => return self.commit_failing_closed(Arc::new(commit)).boxed(),
+            Flaw::MislabelledDeployment => return self.note_announcement(Arc::new(commit)).boxed(),
             _ => {}
         }
         let is_hasty = commit.change.rows.iter().any(|row| match self.flaw {
