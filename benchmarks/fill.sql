@@ -17,8 +17,8 @@ where new_conversation <> conversation_id;
 insert into cases select new_case, version from copies join cases c on c.id = case_id where hop = 0;
 insert into commits
 select md5(c.id::text || n)::uuid, new_case, at from copies join commits c using (case_id) where hop = 0;
-insert into runs (id, case_id, hop, source_id, conversation_id, created_at, format, state, epoch, turns)
-select new_id, new_case, hop, md5(source_id::text || n)::uuid, new_conversation, at, format, state, epoch, turns
+insert into runs (id, case_id, hop, source_id, conversation_id, created_at, format, state, epoch)
+select new_id, new_case, hop, md5(source_id::text || n)::uuid, new_conversation, at, format, state, epoch
 from copies;
 insert into messages select new_id, new_id, text, origin from copies c join messages on run_id = c.id;
 insert into grants select new_id, revision, body from copies join grants on run_id = id;

@@ -120,7 +120,7 @@ impl Wakeups for Service {
 
 impl Ids for Service {
     fn fresh(&self) -> Uuid {
-        Uuid::new_v4()
+        Uuid::now_v7()
     }
 }
 

@@ -57,7 +57,7 @@ pub trait Clock: Send + Sync {
 
 /// Where the ids of commits and owners come from.
 pub trait Ids: Send + Sync {
-    /// An id that no process has had before.
+    /// An id that no process has had before. Ids that rise with time, such as UUIDv7, cost the store least.
     fn fresh(&self) -> Uuid;
 }
 

@@ -107,6 +107,6 @@ impl Wakeups for Service {
 
 impl Ids for Service {
     fn fresh(&self) -> Uuid {
-        Uuid::new_v4()
+        Uuid::now_v7()
     }
 }

@@ -150,6 +150,6 @@ impl Clock for Machine {
 
 impl Ids for Machine {
     fn fresh(&self) -> Uuid {
-        Uuid::new_v4()
+        Uuid::now_v7()
     }
 }

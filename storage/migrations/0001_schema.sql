@@ -58,7 +58,6 @@ create table runs (
     -- From when Recovery may claim it: the end of its lease, or the expiry of the confirmation that it is parked on.
     lease_until     timestamptz,
     attempts        integer not null default 0,
-    turns           integer not null default 0,
     unique (case_id, hop)
 );
 create index runs_history on runs (conversation_id, created_at, id);

@@ -5,8 +5,9 @@ language sql as $$
         (r ->> 'expires')::bigint, p_now, (r ->> 'format')::smallint, (r ->> 'provenance')::json)
 $$;
 
--- Stores the rows of one commit, in order. A row that the case cannot take raises an integrity error.
-create function store_rows(p_case uuid, p_now timestamptz, p_rows jsonb) returns void
+-- Stores the rows of one commit, in order, and says whether one of them made a Run. A row that the case cannot take
+-- raises an integrity error. `p_reset` is a Run of this case whose attempts are known to be one, or null.
+create function store_rows(p_case uuid, p_now timestamptz, p_rows jsonb, p_reset uuid) returns boolean
 language plpgsql as $$
 declare
     r          jsonb;
@@ -16,14 +17,26 @@ declare
     v_position integer;
     v_hop      integer;
     v_attempts integer;
-    -- The Run whose attempts this commit has already set back to one.
-    v_reset    uuid;
+    -- The claim that follows a new Run. The Run is inserted with it, since an update would index and check it again.
+    v_claim    jsonb;
 begin
     for i in 0 .. jsonb_array_length(p_rows) - 1 loop
+        if v_claim is not null then
+            v_claim := null;
+            continue;
+        end if;
         r := p_rows -> i;
         v_kind := r ->> 'row';
         v_run := r ->> 'run';
         v_turn := r ->> 'turn';
+        v_position := r ->> 'position';
+        if v_kind in ('seal', 'intent', 'ask', 'consent', 'result') and p_reset is distinct from v_run then
+            -- It is null, and so fits nothing below, if the Run is not of this case.
+            select id, attempts into p_reset, v_attempts from runs where id = v_run and case_id = p_case;
+            if v_attempts <> 1 then
+                update runs set attempts = 1 where id = v_run;
+            end if;
+        end if;
         case v_kind
         when 'conversation' then
             insert into conversations values ((r ->> 'id')::uuid, r ->> 'user', r ->> 'agent', p_now);
@@ -32,8 +45,15 @@ begin
             if r ->> 'source' is not null then
                 select hop + 1 into v_hop from runs where id = (r ->> 'source')::uuid and case_id = p_case;
             end if;
-            insert into runs (id, case_id, hop, source_id, conversation_id, created_at, format, state, lease_until)
-            select v_run, p_case, v_hop, (r ->> 'source')::uuid, c.id, p_now, (r ->> 'format')::smallint, 'running', p_now
+            if p_rows -> (i + 1) ->> 'row' = 'claim' and p_rows -> (i + 1) -> 'run' = r -> 'run' then
+                v_claim := p_rows -> (i + 1);
+            end if;
+            insert into runs (
+                id, case_id, hop, source_id, conversation_id, created_at, format, state,
+                owner_id, epoch, attempts, lease_until)
+            select v_run, p_case, v_hop, (r ->> 'source')::uuid, c.id, p_now, (r ->> 'format')::smallint, 'running',
+                   (v_claim ->> 'owner')::uuid, num_nonnulls(v_claim), num_nonnulls(v_claim),
+                   p_now + coalesce((v_claim ->> 'lease')::bigint, 0) * interval '1 microsecond'
             from conversations c
             where c.id = (r ->> 'conversation')::uuid and c.user_name = r ->> 'user' and c.agent = r ->> 'agent';
             insert into messages values (v_run, (r ->> 'message')::uuid, (r ->> 'text')::json, (r ->> 'origin')::json);
@@ -46,46 +66,35 @@ begin
                     array(select jsonb_array_elements_text(r -> 'referenced')::uuid), (r ->> 'handover')::json);
             end if;
         when 'claim' then
-            v_reset := null;
+            p_reset := null;
             update runs
             set state = 'running', owner_id = (r ->> 'owner')::uuid, epoch = epoch + 1, attempts = attempts + 1,
                 lease_until = p_now + (r ->> 'lease')::bigint * interval '1 microsecond'
             where id = v_run and case_id = p_case and state in ('running', 'parked');
         when 'seal' then
-            v_reset := v_run;
+            with listed as (
+                insert into actions (run_id, turn, position, action)
+                select p_reset, v_turn, n - 1, action::json
+                from jsonb_array_elements_text(r -> 'actions') with ordinality as listed (action, n))
             insert into turns
-            values (v_run, v_turn, (r ->> 'within')::json, (r ->> 'provenance')::json, (r ->> 'receipt')::json);
-            insert into actions (run_id, turn, position, action)
-            select v_run, v_turn, n - 1, action::json
-            from jsonb_array_elements_text(r -> 'actions') with ordinality as listed (action, n);
-            update runs set turns = turns + 1, attempts = 1 where id = v_run and case_id = p_case and turns = v_turn;
-        when 'intent', 'ask', 'consent', 'result' then
-            if v_reset is distinct from v_run then
-                -- It is null, and matches no action, if the Run is not of this case.
-                select id, attempts into v_reset, v_attempts from runs where id = v_run and case_id = p_case;
-                if v_attempts <> 1 then
-                    update runs set attempts = 1 where id = v_run;
-                end if;
-            end if;
-            v_position := r ->> 'position';
-            case v_kind
-            when 'intent' then
-                update actions set write_key = (r ->> 'key')::uuid
-                where (run_id, turn, position) = (v_reset, v_turn, v_position) and write_key is null;
-            when 'ask' then
-                update actions set interaction_id = (r ->> 'interaction')::uuid, confirmation = (r ->> 'confirmation')::json
-                where (run_id, turn, position) = (v_reset, v_turn, v_position) and interaction_id is null;
-            when 'consent' then
-                update actions set consent = (r ->> 'consent')::json
-                where (run_id, turn, position) = (v_reset, v_turn, v_position) and consent is null;
-            else
-                update actions set outcome = (r ->> 'outcome')::json, reply = (r ->> 'reply')::json
-                where (run_id, turn, position) = (v_reset, v_turn, v_position) and outcome is null;
-            end case;
+            select p_reset, v_turn, (r ->> 'within')::json, (r ->> 'provenance')::json, (r ->> 'receipt')::json
+            where v_turn = 0 or exists (select from turns where (run_id, turn) = (p_reset, v_turn - 1));
+        when 'intent' then
+            update actions set write_key = (r ->> 'key')::uuid
+            where (run_id, turn, position) = (p_reset, v_turn, v_position) and write_key is null;
+        when 'ask' then
+            update actions set interaction_id = (r ->> 'interaction')::uuid, confirmation = (r ->> 'confirmation')::json
+            where (run_id, turn, position) = (p_reset, v_turn, v_position) and interaction_id is null;
+        when 'consent' then
+            update actions set consent = (r ->> 'consent')::json
+            where (run_id, turn, position) = (p_reset, v_turn, v_position) and consent is null;
+        when 'result' then
+            update actions set outcome = (r ->> 'outcome')::json, reply = (r ->> 'reply')::json
+            where (run_id, turn, position) = (p_reset, v_turn, v_position) and outcome is null;
         when 'publish' then
             insert into publications select id, (r ->> 'body')::json from runs where id = v_run and case_id = p_case;
         when 'state' then
-            v_reset := null;
+            p_reset := null;
             update runs
             set state = (r ->> 'name')::run_state, reason = r ->> 'reason',
                 owner_id = null, attempts = 0, lease_until = case when r ->> 'name' = 'running' then p_now end
@@ -115,6 +124,7 @@ begin
             insert into attention values (v_run, -1, -1, r ->> 'reason', p_now) on conflict do nothing;
         end if;
     end loop;
+    return v_hop is not null;
 end $$;
 
 -- Each of these commits in turn, with a verdict for each. They come in the order of their cases.
@@ -126,9 +136,13 @@ create function apply_commits(p_clock bigint, p_commits jsonb)
 returns table (o_at bigint, o_refusal text, o_revision integer)
 language plpgsql as $$
 declare
-    c         record;
-    v_version integer;
-    v_now     timestamptz;
+    c           record;
+    v_version   integer;
+    v_now       timestamptz;
+    -- Of the held Run. Null if it is not held.
+    v_attempts  integer;
+    v_is_stored boolean;
+    v_made_run  boolean;
 begin
     if jsonb_array_length(p_commits) > 1 then
         -- A case that stays locked must not hold up the others. After the error their sender sends each alone.
@@ -142,12 +156,15 @@ begin
             revision integer, opens bigint, closes bigint, raises_version boolean, changes jsonb)
     loop
         -- A commit's locks, always in this order: the case, the Run that is being claimed, the present deployment.
-        loop
-            select version into v_version from cases where id = c.case_id for update;
-            exit when found;
-            -- A new case has no row to lock yet. A rival that creates the same one waits here.
-            insert into cases values (c.case_id, 0) on conflict do nothing;
-        end loop;
+        -- The case is locked by raising its version, which is set back if nothing is stored.
+        update cases set version = version + c.raises_version::integer where id = c.case_id
+        returning version - c.raises_version::integer into v_version;
+        if not found then
+            -- A rival that creates the same case waits here.
+            insert into cases values (c.case_id, c.raises_version::integer)
+            on conflict (id) do update set version = cases.version + excluded.version
+            returning version - c.raises_version::integer into v_version;
+        end if;
         if c.lapsed is not null then
             -- A renewal locks Runs, not cases.
             perform from runs where id = c.lapsed for no key update;
@@ -156,37 +173,37 @@ begin
             lock table present in row share mode;
         end if;
 
-        select revision, micros(decided_at), refusal, clock(p_clock) into o_revision, o_at, o_refusal, v_now
-        from present left join commits on id = c.id;
+        select revision, micros(decided_at), refusal, clock(p_clock), attempts
+        into o_revision, o_at, o_refusal, v_now, v_attempts
+        from present
+        left join commits on commits.id = c.id
+        left join runs on (runs.id, runs.case_id, epoch) = (c.held, c.case_id, c.held_epoch) and owner_id is not null;
+        v_is_stored := false;
         if o_at is null then
             o_at := micros(v_now);
-            o_refusal := case
-                when c.held is not null and not exists (
+            if c.held is not null and v_attempts is null then
+                o_refusal := 'fenced';
+            elsif c.lapsed is not null then
+                select 'not-claimable' into o_refusal where not exists (
                     select from runs
-                    where id = c.held and case_id = c.case_id and epoch = c.held_epoch and owner_id is not null
-                ) then 'fenced'
-                when c.lapsed is not null and not exists (
-                    select from runs
-                    where id = c.lapsed and case_id = c.case_id and epoch = c.lapsed_epoch and lease_until <= v_now
-                ) then 'not-claimable'
+                    where (id, case_id, epoch) = (c.lapsed, c.case_id, c.lapsed_epoch) and lease_until <= v_now);
+            end if;
+            o_refusal := coalesce(o_refusal, case
                 when c.version <> v_version then 'case-changed'
                 when c.revision <> o_revision then 'redeployed'
                 when o_at < c.opens or o_at >= c.closes then 'outside-window'
-            end;
-            if o_refusal is null then
-                perform store_rows(c.case_id, v_now, c.changes);
-                if v_version = 0 then
-                    if not exists (select from runs where case_id = c.case_id) then
-                        raise integrity_constraint_violation using message = format('case %s has no Run', c.case_id);
-                    end if;
-                end if;
-                if c.raises_version then
-                    update cases set version = version + 1 where id = c.case_id returning version into v_version;
+            end);
+            v_is_stored := o_refusal is null;
+            if v_is_stored then
+                v_made_run := store_rows(c.case_id, v_now, c.changes, case v_attempts when 1 then c.held end);
+                if v_version = 0 and not v_made_run then
+                    raise integrity_constraint_violation using message = format('case %s has no Run', c.case_id);
                 end if;
             end if;
             insert into commits values (c.id, c.case_id, v_now, o_refusal);
         end if;
-        if v_version = 0 then
+        if not v_is_stored then
+            update cases set version = v_version where id = c.case_id;
             delete from cases where id = c.case_id and version = 0;
         end if;
         return next;

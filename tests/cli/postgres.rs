@@ -73,8 +73,15 @@ fn the_stores_differ_once_the_row_lock_is_taken_out() {
     let mut bench = Bench::new(&Stores::Both(server.database())).unwrap();
     let schema = bench.schema().unwrap().to_owned();
     let function = sql(&server.database(), &schema, "select pg_get_functiondef('apply_commits'::regproc)").remove(0);
-    assert_eq!(function.matches(" for update;").count(), 1);
-    sql(&server.database(), &schema, &function.replace(" for update;", ";"));
+    // It reads the version, and raises it only at the end.
+    let start = function.find("update cases set version = version +").unwrap();
+    let locking = function[start..].split_inclusive(';').next().unwrap();
+    let raise = "update cases set version = version + c.raises_version::integer \
+        where id = c.case_id and v_is_stored and v_version > 0; return next;";
+    let unlocked = (function.replace(locking, "select version into v_version from cases where id = c.case_id;"))
+        .replace("set version = v_version where", "set version = 0 where v_version = 0 and")
+        .replace("return next;", raise);
+    sql(&server.database(), &schema, &unlocked);
 
     let scenario = Scenario::load(&Location::find("fund-handoff".as_ref()).unwrap()[0]).unwrap();
     let failed = (0..1000)

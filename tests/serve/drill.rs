@@ -107,7 +107,7 @@ fn with_broken_store(statements: &[&str], faults: &[(u32, &str, &str)]) -> Vec<(
 #[test]
 fn a_store_that_hands_out_a_held_run_is_caught_from_its_commits() {
     let without_guard = "do $$ begin execute replace(pg_get_functiondef('handsim.apply_commits'::regproc), \
-        'c.lapsed is not null and', 'false and'); end $$";
+        'elsif c.lapsed is not null', 'elsif false'); end $$";
     let found = with_broken_store(
         &[without_guard],
         &[(2, "pause-before", "store.claim"), (2, "late", "model.support"), (2, "late", "tool.tickets__create")],

@@ -150,7 +150,7 @@ async fn a_deploy_that_waits_for_one_admission_is_not_passed_by_the_next() {
     let next = fixture::submit(&scratch.store, "Hello.").await;
     let mut admitter = database().connect(scratch.schema()).await.unwrap();
     let admit = "select from apply_commits(null, json_build_array(json_build_object(\
-        'id', gen_random_uuid(), 'case_id', gen_random_uuid(), 'revision', 7))::jsonb)";
+        'id', gen_random_uuid(), 'case_id', gen_random_uuid(), 'revision', 7, 'raises_version', true))::jsonb)";
     admitter.execute("begin").await.unwrap();
     admitter.execute(admit).await.unwrap();
     let queued = async |count: i64| {

@@ -57,9 +57,13 @@ CREATE FUNCTION handsim.apply_commits(p_clock bigint, p_commits jsonb) RETURNS T
     LANGUAGE plpgsql
     AS $$
 declare
-    c         record;
-    v_version integer;
-    v_now     timestamptz;
+    c           record;
+    v_version   integer;
+    v_now       timestamptz;
+    -- Of the held Run. Null if it is not held.
+    v_attempts  integer;
+    v_is_stored boolean;
+    v_made_run  boolean;
 begin
     if jsonb_array_length(p_commits) > 1 then
         -- A case that stays locked must not hold up the others. After the error their sender sends each alone.
@@ -73,12 +77,15 @@ begin
             revision integer, opens bigint, closes bigint, raises_version boolean, changes jsonb)
     loop
         -- A commit's locks, always in this order: the case, the Run that is being claimed, the present deployment.
-        loop
-            select version into v_version from cases where id = c.case_id for update;
-            exit when found;
-            -- A new case has no row to lock yet. A rival that creates the same one waits here.
-            insert into cases values (c.case_id, 0) on conflict do nothing;
-        end loop;
+        -- The case is locked by raising its version, which is set back if nothing is stored.
+        update cases set version = version + c.raises_version::integer where id = c.case_id
+        returning version - c.raises_version::integer into v_version;
+        if not found then
+            -- A rival that creates the same case waits here.
+            insert into cases values (c.case_id, c.raises_version::integer)
+            on conflict (id) do update set version = cases.version + excluded.version
+            returning version - c.raises_version::integer into v_version;
+        end if;
         if c.lapsed is not null then
             -- A renewal locks Runs, not cases.
             perform from runs where id = c.lapsed for no key update;
@@ -86,37 +93,37 @@ begin
         if c.revision is not null then
             lock table present in row share mode;
         end if;
-        select revision, micros(decided_at), refusal, clock(p_clock) into o_revision, o_at, o_refusal, v_now
-        from present left join commits on id = c.id;
+        select revision, micros(decided_at), refusal, clock(p_clock), attempts
+        into o_revision, o_at, o_refusal, v_now, v_attempts
+        from present
+        left join commits on commits.id = c.id
+        left join runs on (runs.id, runs.case_id, epoch) = (c.held, c.case_id, c.held_epoch) and owner_id is not null;
+        v_is_stored := false;
         if o_at is null then
             o_at := micros(v_now);
-            o_refusal := case
-                when c.held is not null and not exists (
+            if c.held is not null and v_attempts is null then
+                o_refusal := 'fenced';
+            elsif c.lapsed is not null then
+                select 'not-claimable' into o_refusal where not exists (
                     select from runs
-                    where id = c.held and case_id = c.case_id and epoch = c.held_epoch and owner_id is not null
-                ) then 'fenced'
-                when c.lapsed is not null and not exists (
-                    select from runs
-                    where id = c.lapsed and case_id = c.case_id and epoch = c.lapsed_epoch and lease_until <= v_now
-                ) then 'not-claimable'
+                    where (id, case_id, epoch) = (c.lapsed, c.case_id, c.lapsed_epoch) and lease_until <= v_now);
+            end if;
+            o_refusal := coalesce(o_refusal, case
                 when c.version <> v_version then 'case-changed'
                 when c.revision <> o_revision then 'redeployed'
                 when o_at < c.opens or o_at >= c.closes then 'outside-window'
-            end;
-            if o_refusal is null then
-                perform store_rows(c.case_id, v_now, c.changes);
-                if v_version = 0 then
-                    if not exists (select from runs where case_id = c.case_id) then
-                        raise integrity_constraint_violation using message = format('case %s has no Run', c.case_id);
-                    end if;
-                end if;
-                if c.raises_version then
-                    update cases set version = version + 1 where id = c.case_id returning version into v_version;
+            end);
+            v_is_stored := o_refusal is null;
+            if v_is_stored then
+                v_made_run := store_rows(c.case_id, v_now, c.changes, case v_attempts when 1 then c.held end);
+                if v_version = 0 and not v_made_run then
+                    raise integrity_constraint_violation using message = format('case %s has no Run', c.case_id);
                 end if;
             end if;
             insert into commits values (c.id, c.case_id, v_now, o_refusal);
         end if;
-        if v_version = 0 then
+        if not v_is_stored then
+            update cases set version = v_version where id = c.case_id;
             delete from cases where id = c.case_id and version = 0;
         end if;
         return next;
@@ -174,7 +181,7 @@ $$;
 CREATE FUNCTION handsim.micros(instant timestamp with time zone) RETURNS bigint
     LANGUAGE sql STABLE
     AS $$ select (extract(epoch from instant) * 1000000)::bigint $$;
-CREATE FUNCTION handsim.store_rows(p_case uuid, p_now timestamp with time zone, p_rows jsonb) RETURNS void
+CREATE FUNCTION handsim.store_rows(p_case uuid, p_now timestamp with time zone, p_rows jsonb, p_reset uuid) RETURNS boolean
     LANGUAGE plpgsql
     AS $$
 declare
@@ -185,14 +192,26 @@ declare
     v_position integer;
     v_hop      integer;
     v_attempts integer;
-    -- The Run whose attempts this commit has already set back to one.
-    v_reset    uuid;
+    -- The claim that follows a new Run. The Run is inserted with it, since an update would index and check it again.
+    v_claim    jsonb;
 begin
     for i in 0 .. jsonb_array_length(p_rows) - 1 loop
+        if v_claim is not null then
+            v_claim := null;
+            continue;
+        end if;
         r := p_rows -> i;
         v_kind := r ->> 'row';
         v_run := r ->> 'run';
         v_turn := r ->> 'turn';
+        v_position := r ->> 'position';
+        if v_kind in ('seal', 'intent', 'ask', 'consent', 'result') and p_reset is distinct from v_run then
+            -- It is null, and so fits nothing below, if the Run is not of this case.
+            select id, attempts into p_reset, v_attempts from runs where id = v_run and case_id = p_case;
+            if v_attempts <> 1 then
+                update runs set attempts = 1 where id = v_run;
+            end if;
+        end if;
         case v_kind
         when 'conversation' then
             insert into conversations values ((r ->> 'id')::uuid, r ->> 'user', r ->> 'agent', p_now);
@@ -201,8 +220,15 @@ begin
             if r ->> 'source' is not null then
                 select hop + 1 into v_hop from runs where id = (r ->> 'source')::uuid and case_id = p_case;
             end if;
-            insert into runs (id, case_id, hop, source_id, conversation_id, created_at, format, state, lease_until)
-            select v_run, p_case, v_hop, (r ->> 'source')::uuid, c.id, p_now, (r ->> 'format')::smallint, 'running', p_now
+            if p_rows -> (i + 1) ->> 'row' = 'claim' and p_rows -> (i + 1) -> 'run' = r -> 'run' then
+                v_claim := p_rows -> (i + 1);
+            end if;
+            insert into runs (
+                id, case_id, hop, source_id, conversation_id, created_at, format, state,
+                owner_id, epoch, attempts, lease_until)
+            select v_run, p_case, v_hop, (r ->> 'source')::uuid, c.id, p_now, (r ->> 'format')::smallint, 'running',
+                   (v_claim ->> 'owner')::uuid, num_nonnulls(v_claim), num_nonnulls(v_claim),
+                   p_now + coalesce((v_claim ->> 'lease')::bigint, 0) * interval '1 microsecond'
             from conversations c
             where c.id = (r ->> 'conversation')::uuid and c.user_name = r ->> 'user' and c.agent = r ->> 'agent';
             insert into messages values (v_run, (r ->> 'message')::uuid, (r ->> 'text')::json, (r ->> 'origin')::json);
@@ -215,46 +241,35 @@ begin
                     array(select jsonb_array_elements_text(r -> 'referenced')::uuid), (r ->> 'handover')::json);
             end if;
         when 'claim' then
-            v_reset := null;
+            p_reset := null;
             update runs
             set state = 'running', owner_id = (r ->> 'owner')::uuid, epoch = epoch + 1, attempts = attempts + 1,
                 lease_until = p_now + (r ->> 'lease')::bigint * interval '1 microsecond'
             where id = v_run and case_id = p_case and state in ('running', 'parked');
         when 'seal' then
-            v_reset := v_run;
+            with listed as (
+                insert into actions (run_id, turn, position, action)
+                select p_reset, v_turn, n - 1, action::json
+                from jsonb_array_elements_text(r -> 'actions') with ordinality as listed (action, n))
             insert into turns
-            values (v_run, v_turn, (r ->> 'within')::json, (r ->> 'provenance')::json, (r ->> 'receipt')::json);
-            insert into actions (run_id, turn, position, action)
-            select v_run, v_turn, n - 1, action::json
-            from jsonb_array_elements_text(r -> 'actions') with ordinality as listed (action, n);
-            update runs set turns = turns + 1, attempts = 1 where id = v_run and case_id = p_case and turns = v_turn;
-        when 'intent', 'ask', 'consent', 'result' then
-            if v_reset is distinct from v_run then
-                -- It is null, and matches no action, if the Run is not of this case.
-                select id, attempts into v_reset, v_attempts from runs where id = v_run and case_id = p_case;
-                if v_attempts <> 1 then
-                    update runs set attempts = 1 where id = v_run;
-                end if;
-            end if;
-            v_position := r ->> 'position';
-            case v_kind
-            when 'intent' then
-                update actions set write_key = (r ->> 'key')::uuid
-                where (run_id, turn, position) = (v_reset, v_turn, v_position) and write_key is null;
-            when 'ask' then
-                update actions set interaction_id = (r ->> 'interaction')::uuid, confirmation = (r ->> 'confirmation')::json
-                where (run_id, turn, position) = (v_reset, v_turn, v_position) and interaction_id is null;
-            when 'consent' then
-                update actions set consent = (r ->> 'consent')::json
-                where (run_id, turn, position) = (v_reset, v_turn, v_position) and consent is null;
-            else
-                update actions set outcome = (r ->> 'outcome')::json, reply = (r ->> 'reply')::json
-                where (run_id, turn, position) = (v_reset, v_turn, v_position) and outcome is null;
-            end case;
+            select p_reset, v_turn, (r ->> 'within')::json, (r ->> 'provenance')::json, (r ->> 'receipt')::json
+            where v_turn = 0 or exists (select from turns where (run_id, turn) = (p_reset, v_turn - 1));
+        when 'intent' then
+            update actions set write_key = (r ->> 'key')::uuid
+            where (run_id, turn, position) = (p_reset, v_turn, v_position) and write_key is null;
+        when 'ask' then
+            update actions set interaction_id = (r ->> 'interaction')::uuid, confirmation = (r ->> 'confirmation')::json
+            where (run_id, turn, position) = (p_reset, v_turn, v_position) and interaction_id is null;
+        when 'consent' then
+            update actions set consent = (r ->> 'consent')::json
+            where (run_id, turn, position) = (p_reset, v_turn, v_position) and consent is null;
+        when 'result' then
+            update actions set outcome = (r ->> 'outcome')::json, reply = (r ->> 'reply')::json
+            where (run_id, turn, position) = (p_reset, v_turn, v_position) and outcome is null;
         when 'publish' then
             insert into publications select id, (r ->> 'body')::json from runs where id = v_run and case_id = p_case;
         when 'state' then
-            v_reset := null;
+            p_reset := null;
             update runs
             set state = (r ->> 'name')::run_state, reason = r ->> 'reason',
                 owner_id = null, attempts = 0, lease_until = case when r ->> 'name' = 'running' then p_now end
@@ -284,6 +299,7 @@ begin
             insert into attention values (v_run, -1, -1, r ->> 'reason', p_now) on conflict do nothing;
         end if;
     end loop;
+    return v_hop is not null;
 end $$;
 CREATE TABLE handsim._sqlx_migrations (
     version bigint NOT NULL,
@@ -367,7 +383,6 @@ CREATE TABLE handsim.runs (
     owner_id uuid,
     lease_until timestamp with time zone,
     attempts integer DEFAULT 0 NOT NULL,
-    turns integer DEFAULT 0 NOT NULL,
     CONSTRAINT runs_check CHECK (((owner_id IS NULL) OR (state = 'running'::handsim.run_state)))
 );
 CREATE VIEW handsim.exchanges AS
@@ -406,29 +421,29 @@ CREATE TABLE handsim.turns (
     provenance json NOT NULL,
     receipt json NOT NULL
 );
-INSERT INTO handsim._sqlx_migrations VALUES (1, 'schema', '2027-01-04 20:59:22.755228+00', true, '\xa46acd0e79588bfd2e23c8c1c9549df708abc9287f49565ae229bdcefd8b14dd2cd380ed354ddc6cb86d6d45132231bc', 21878608);
-INSERT INTO handsim._sqlx_migrations VALUES (2, 'commit', '2027-01-04 20:59:22.777854+00', true, '\x04c8b1e9cbc232c7fef8923b886e4a699f0df95ee4265acab606ff66cfa9ae311cc7ad7b88596baaf62d9b7cadf76aa9', 3506277);
-INSERT INTO handsim._sqlx_migrations VALUES (3, 'memory', '2027-01-04 20:59:22.781504+00', true, '\x5e5cb6590a6ae1965312f311ef2983ee4f673817448493e3a16fe35a7d8953d7e4fecd1a0f4b14f75ef6de8751a454d5', 701023);
-INSERT INTO handsim.actions VALUES ('d039faac-c897-8e87-86f8-a50dbb0ccac2', 0, 0, '{"call_id":"same","kind":{"handoff":{"to":"private-cn","context":null,"select":[],"reason":"routed","note":null,"sources":null}}}', NULL, NULL, NULL, NULL, '{"handed-off":"dc6fe778-8134-863a-a323-5b10134561be"}', NULL);
-INSERT INTO handsim.actions VALUES ('dc6fe778-8134-863a-a323-5b10134561be', 0, 0, '{"call_id":"same","kind":{"ask":{"question":"Over what horizon?"}}}', NULL, '6de57154-d1bf-8736-b9eb-e85593252f71', NULL, NULL, NULL, NULL);
-INSERT INTO handsim.cases VALUES ('d039faac-c897-8e87-86f8-a50dbb0ccac2', 4);
-INSERT INTO handsim.commits VALUES ('4638389d-8520-45fa-b719-19bda98b7c76', 'd039faac-c897-8e87-86f8-a50dbb0ccac2', '2027-01-04 20:59:22.80667+00', NULL);
-INSERT INTO handsim.commits VALUES ('0f53c758-1c4d-4914-9155-ff8b3adef69b', 'd039faac-c897-8e87-86f8-a50dbb0ccac2', '2027-01-04 20:59:22.817261+00', NULL);
-INSERT INTO handsim.commits VALUES ('7bf96162-b3d8-4ba7-a54e-c4be054d2746', 'd039faac-c897-8e87-86f8-a50dbb0ccac2', '2027-01-04 20:59:22.829281+00', NULL);
-INSERT INTO handsim.commits VALUES ('2d245e73-885d-4c13-b3fa-678e941f781d', 'd039faac-c897-8e87-86f8-a50dbb0ccac2', '2027-01-04 20:59:22.835559+00', NULL);
-INSERT INTO handsim.conversations VALUES ('3608c371-77c6-8192-819f-8e9ca740d1df', 'alice', 'fund-cn', '2027-01-04 20:59:22.803261+00');
-INSERT INTO handsim.conversations VALUES ('32f39b69-e3f0-89ce-a415-303e66947fd4', 'alice', 'private-cn', '2027-01-04 20:59:22.829281+00');
-INSERT INTO handsim.deployments VALUES (1, 1, '587ea4e46c357f93a462700da33b1f61b277a1f3d4583a44067fb6db19f0a241', '{"default_agent":"fund-cn","agents":{"fund-cn":{"operator":"entity-a","domain":"public-fund","prompt":"You research public funds from their profiles and NAV history.","about":"","entry":false,"tools":["public_fund__get_fund_profile","public_fund__get_nav_history"],"knowledge":[],"skills":[],"experts":[],"eligibility":false,"memory":{"read":["risk"],"write":["risk"]},"budget":{"turns":16,"hops":4,"input_tokens":8000},"handoff":{"insurance-cn":{"context":"isolated","inherit":false,"package":false,"confirm":false},"private-cn":{"context":"selective","inherit":false,"package":false,"confirm":false}}},"insurance-cn":{"operator":"entity-c","domain":"insurance","prompt":"You explain insurance products.","about":"","entry":false,"tools":[],"knowledge":[],"skills":[],"experts":[],"eligibility":false,"memory":{"read":[],"write":[]},"budget":{"turns":16,"hops":4,"input_tokens":8000},"handoff":{}},"private-cn":{"operator":"entity-a","domain":"private","prompt":"You research private funds for eligible investors.","about":"","entry":true,"tools":["public_fund__get_fund_profile","public_fund__get_nav_history","private_fund__list_holdings","private_fund__request_prospectus"],"knowledge":[],"skills":[],"experts":[],"eligibility":true,"memory":{"read":[],"write":[]},"budget":{"turns":16,"hops":4,"input_tokens":8000},"handoff":{}}},"skills":{},"experts":{},"sources":{"private_fund":{"operator":"entity-a","readers":["private-cn"],"takes_text":false,"accepts":[],"receives":["user"],"tools":{"list_holdings":{"about":"","effect":"read","timeout":"30s","personal_data":true,"arguments":{},"optional":[]},"request_prospectus":{"about":"","effect":"idempotent","timeout":"30s","personal_data":false,"arguments":{"fund":{"enum":["SYN-PRIVATE-GAMMA"]}},"optional":[]}}},"public_fund":{"operator":"entity-a","readers":["fund-cn","private-cn"],"takes_text":false,"accepts":[],"receives":[],"tools":{"get_fund_profile":{"about":"","effect":"read","timeout":"30s","personal_data":false,"arguments":{"fund":{"enum":["SYN-FUND-ALPHA","SYN-FUND-BETA"]}},"optional":[]},"get_nav_history":{"about":"","effect":"read","timeout":"30s","personal_data":false,"arguments":{"from":{"format":"date","type":"string"},"fund":{"enum":["SYN-FUND-ALPHA","SYN-FUND-BETA"]},"to":{"format":"date","type":"string"}},"optional":[],"date_range":{"from":"from","to":"to","max_days":366}}}}},"knowledge":{},"limits":{"confirmation_expires":"15m","lease":"30s","attempts":5,"message_bytes":4194304}}', '2027-01-04 20:59:22.793994+00');
-INSERT INTO handsim.grants VALUES ('d039faac-c897-8e87-86f8-a50dbb0ccac2', 1, '{"identity":{"user":"alice","operator":"entity-a","domain":"public-fund","agent":"fund-cn"},"scope":{"tenant":"a","clearance":0,"compartments":[]},"restrictions":{"deny_personal_data":false,"temporary":false},"sources":null,"revision":1,"manifest":{"agent":"fund-cn","operator":"entity-a","domain":"public-fund","prompt":"You research public funds from their profiles and NAV history.","gated":false,"budget":{"turns":16,"hops":4,"input_tokens":8000},"tools":{"public_fund__get_fund_profile":{"source":"public_fund","accepts":[],"receives":[],"definition":{"about":"","effect":"read","timeout":"30s","personal_data":false,"arguments":{"fund":{"enum":["SYN-FUND-ALPHA","SYN-FUND-BETA"]}},"optional":[]},"searches":false,"tokens":34},"public_fund__get_nav_history":{"source":"public_fund","accepts":[],"receives":[],"definition":{"about":"","effect":"read","timeout":"30s","personal_data":false,"arguments":{"from":{"format":"date","type":"string"},"fund":{"enum":["SYN-FUND-ALPHA","SYN-FUND-BETA"]},"to":{"format":"date","type":"string"}},"optional":[],"date_range":{"from":"from","to":"to","max_days":366}},"searches":false,"tokens":57}},"edges":{"insurance-cn":{"about":"","context":"isolated","max_context":"isolated","inherit":false,"package":false,"confirm":true,"needs_target":true},"private-cn":{"about":"","context":"selective","max_context":"selective","inherit":false,"package":false,"confirm":false,"needs_target":true}},"skills":{},"experts":{},"memory":{"read":["risk"],"write":["risk"]},"control_tokens":17,"digest":"f6e30d68a1e30728d7455498fad301961ac4f9cbc44a8f1035745aa449e9ae4d"},"evidence":null}');
-INSERT INTO handsim.grants VALUES ('dc6fe778-8134-863a-a323-5b10134561be', 1, '{"identity":{"user":"alice","operator":"entity-a","domain":"private","agent":"private-cn"},"scope":{"tenant":"a","clearance":0,"compartments":[]},"restrictions":{"deny_personal_data":false,"temporary":false},"sources":null,"revision":1,"manifest":{"agent":"private-cn","operator":"entity-a","domain":"private","prompt":"You research private funds for eligible investors.","gated":true,"budget":{"turns":16,"hops":4,"input_tokens":8000},"tools":{"private_fund__list_holdings":{"source":"private_fund","accepts":[],"receives":["user"],"definition":{"about":"","effect":"read","timeout":"30s","personal_data":true,"arguments":{},"optional":[]},"searches":false,"tokens":17},"private_fund__request_prospectus":{"source":"private_fund","accepts":[],"receives":["user"],"definition":{"about":"","effect":"idempotent","timeout":"30s","personal_data":false,"arguments":{"fund":{"enum":["SYN-PRIVATE-GAMMA"]}},"optional":[]},"searches":false,"tokens":30},"public_fund__get_fund_profile":{"source":"public_fund","accepts":[],"receives":[],"definition":{"about":"","effect":"read","timeout":"30s","personal_data":false,"arguments":{"fund":{"enum":["SYN-FUND-ALPHA","SYN-FUND-BETA"]}},"optional":[]},"searches":false,"tokens":34},"public_fund__get_nav_history":{"source":"public_fund","accepts":[],"receives":[],"definition":{"about":"","effect":"read","timeout":"30s","personal_data":false,"arguments":{"from":{"format":"date","type":"string"},"fund":{"enum":["SYN-FUND-ALPHA","SYN-FUND-BETA"]},"to":{"format":"date","type":"string"}},"optional":[],"date_range":{"from":"from","to":"to","max_days":366}},"searches":false,"tokens":57}},"edges":{},"skills":{},"experts":{},"memory":{"read":[],"write":[]},"control_tokens":8,"digest":"65ef3f509deff729b1f6bb2894143b17ed72ac7ea7ca287af41617ca677699a3"},"evidence":{"revision":"e1","window":{"from":1577836800000000,"until":32472144000000000}}}');
-INSERT INTO handsim.handovers VALUES ('32f39b69-e3f0-89ce-a415-303e66947fd4', 'dc6fe778-8134-863a-a323-5b10134561be', '{}', '{"mode":"selective","references":[],"package":null,"digest":"e8f3d06b1d022d3d0aea52e8258022b673779855d14154e1f7649072d15283c8"}');
-INSERT INTO handsim.messages VALUES ('d039faac-c897-8e87-86f8-a50dbb0ccac2', '35813cd5-864a-8166-af17-7085e7dd5839', '"Private funds."', '{"user":{"client_id":"Private funds.","target":"private-cn","restrictions":{"deny_personal_data":false,"temporary":false},"corrects":null}}', NULL);
-INSERT INTO handsim.messages VALUES ('dc6fe778-8134-863a-a323-5b10134561be', '2b4d4216-19cb-8251-922c-56479be210aa', '"Private funds."', '{"application-derived":{"original":"35813cd5-864a-8166-af17-7085e7dd5839"}}', NULL);
+INSERT INTO handsim._sqlx_migrations VALUES (1, 'schema', '2027-01-08 12:54:45.813015+00', true, '\x6e81360492cc867848fcef8064d0e492a2de2dec51d40be977c689f65ecb221625e0baf5f6948090c44a806d6eb2bc93', 30685239);
+INSERT INTO handsim._sqlx_migrations VALUES (2, 'commit', '2027-01-08 12:54:45.844319+00', true, '\xf757b86ee31d5bc4377bd453f4a39f5a73531a0da707b8bd827bed4991640cd5e0383e5923249c2560af07e2877255de', 3708755);
+INSERT INTO handsim._sqlx_migrations VALUES (3, 'memory', '2027-01-08 12:54:45.848169+00', true, '\x5e5cb6590a6ae1965312f311ef2983ee4f673817448493e3a16fe35a7d8953d7e4fecd1a0f4b14f75ef6de8751a454d5', 644929);
+INSERT INTO handsim.actions VALUES ('85bea62f-f504-8383-9633-2add40be57b3', 0, 0, '{"call_id":"same","kind":{"handoff":{"to":"private-cn","context":null,"select":[],"reason":"routed","note":null,"sources":null}}}', NULL, NULL, NULL, NULL, '{"handed-off":"df2bee79-cc01-8fb6-b1c9-22c3f52ee5ae"}', NULL);
+INSERT INTO handsim.actions VALUES ('df2bee79-cc01-8fb6-b1c9-22c3f52ee5ae', 0, 0, '{"call_id":"same","kind":{"ask":{"question":"Over what horizon?"}}}', NULL, '8b5d76ac-d1d2-82bb-b4b9-9690cbf751ba', NULL, NULL, NULL, NULL);
+INSERT INTO handsim.cases VALUES ('85bea62f-f504-8383-9633-2add40be57b3', 4);
+INSERT INTO handsim.commits VALUES ('01a2f55d-a985-7531-a2db-31c01d0db787', '85bea62f-f504-8383-9633-2add40be57b3', '2027-01-08 12:54:45.898867+00', NULL);
+INSERT INTO handsim.commits VALUES ('01a2f55d-a999-77a8-b84d-6798bfc4cac3', '85bea62f-f504-8383-9633-2add40be57b3', '2027-01-08 12:54:45.91399+00', NULL);
+INSERT INTO handsim.commits VALUES ('01a2f55d-a9a1-73d7-89f2-63cd3d1b4d80', '85bea62f-f504-8383-9633-2add40be57b3', '2027-01-08 12:54:45.924078+00', NULL);
+INSERT INTO handsim.commits VALUES ('01a2f55d-a9aa-7201-9a03-dd01cd9452a7', '85bea62f-f504-8383-9633-2add40be57b3', '2027-01-08 12:54:45.93114+00', NULL);
+INSERT INTO handsim.conversations VALUES ('855cff4c-d6ff-8000-9806-f98119c96c30', 'alice', 'fund-cn', '2027-01-08 12:54:45.890014+00');
+INSERT INTO handsim.conversations VALUES ('d771b5c6-b3e9-888e-a1ec-3d2b93f776bb', 'alice', 'private-cn', '2027-01-08 12:54:45.924078+00');
+INSERT INTO handsim.deployments VALUES (1, 1, '587ea4e46c357f93a462700da33b1f61b277a1f3d4583a44067fb6db19f0a241', '{"default_agent":"fund-cn","agents":{"fund-cn":{"operator":"entity-a","domain":"public-fund","prompt":"You research public funds from their profiles and NAV history.","about":"","entry":false,"tools":["public_fund__get_fund_profile","public_fund__get_nav_history"],"knowledge":[],"skills":[],"experts":[],"eligibility":false,"memory":{"read":["risk"],"write":["risk"]},"budget":{"turns":16,"hops":4,"input_tokens":8000},"handoff":{"insurance-cn":{"context":"isolated","inherit":false,"package":false,"confirm":false},"private-cn":{"context":"selective","inherit":false,"package":false,"confirm":false}}},"insurance-cn":{"operator":"entity-c","domain":"insurance","prompt":"You explain insurance products.","about":"","entry":false,"tools":[],"knowledge":[],"skills":[],"experts":[],"eligibility":false,"memory":{"read":[],"write":[]},"budget":{"turns":16,"hops":4,"input_tokens":8000},"handoff":{}},"private-cn":{"operator":"entity-a","domain":"private","prompt":"You research private funds for eligible investors.","about":"","entry":true,"tools":["public_fund__get_fund_profile","public_fund__get_nav_history","private_fund__list_holdings","private_fund__request_prospectus"],"knowledge":[],"skills":[],"experts":[],"eligibility":true,"memory":{"read":[],"write":[]},"budget":{"turns":16,"hops":4,"input_tokens":8000},"handoff":{}}},"skills":{},"experts":{},"sources":{"private_fund":{"operator":"entity-a","readers":["private-cn"],"takes_text":false,"accepts":[],"receives":["user"],"tools":{"list_holdings":{"about":"","effect":"read","timeout":"30s","personal_data":true,"arguments":{},"optional":[]},"request_prospectus":{"about":"","effect":"idempotent","timeout":"30s","personal_data":false,"arguments":{"fund":{"enum":["SYN-PRIVATE-GAMMA"]}},"optional":[]}}},"public_fund":{"operator":"entity-a","readers":["fund-cn","private-cn"],"takes_text":false,"accepts":[],"receives":[],"tools":{"get_fund_profile":{"about":"","effect":"read","timeout":"30s","personal_data":false,"arguments":{"fund":{"enum":["SYN-FUND-ALPHA","SYN-FUND-BETA"]}},"optional":[]},"get_nav_history":{"about":"","effect":"read","timeout":"30s","personal_data":false,"arguments":{"from":{"format":"date","type":"string"},"fund":{"enum":["SYN-FUND-ALPHA","SYN-FUND-BETA"]},"to":{"format":"date","type":"string"}},"optional":[],"date_range":{"from":"from","to":"to","max_days":366}}}}},"knowledge":{},"limits":{"confirmation_expires":"15m","lease":"30s","attempts":5,"message_bytes":4194304}}', '2027-01-08 12:54:45.862707+00');
+INSERT INTO handsim.grants VALUES ('85bea62f-f504-8383-9633-2add40be57b3', 1, '{"identity":{"user":"alice","operator":"entity-a","domain":"public-fund","agent":"fund-cn"},"scope":{"tenant":"a","clearance":0,"compartments":[]},"restrictions":{"deny_personal_data":false,"temporary":false},"sources":null,"revision":1,"manifest":{"agent":"fund-cn","operator":"entity-a","domain":"public-fund","prompt":"You research public funds from their profiles and NAV history.","gated":false,"budget":{"turns":16,"hops":4,"input_tokens":8000},"tools":{"public_fund__get_fund_profile":{"source":"public_fund","accepts":[],"receives":[],"definition":{"about":"","effect":"read","timeout":"30s","personal_data":false,"arguments":{"fund":{"enum":["SYN-FUND-ALPHA","SYN-FUND-BETA"]}},"optional":[]},"searches":false,"tokens":34},"public_fund__get_nav_history":{"source":"public_fund","accepts":[],"receives":[],"definition":{"about":"","effect":"read","timeout":"30s","personal_data":false,"arguments":{"from":{"format":"date","type":"string"},"fund":{"enum":["SYN-FUND-ALPHA","SYN-FUND-BETA"]},"to":{"format":"date","type":"string"}},"optional":[],"date_range":{"from":"from","to":"to","max_days":366}},"searches":false,"tokens":57}},"edges":{"insurance-cn":{"about":"","context":"isolated","max_context":"isolated","inherit":false,"package":false,"confirm":true,"needs_target":true},"private-cn":{"about":"","context":"selective","max_context":"selective","inherit":false,"package":false,"confirm":false,"needs_target":true}},"skills":{},"experts":{},"memory":{"read":["risk"],"write":["risk"]},"control_tokens":17,"digest":"f6e30d68a1e30728d7455498fad301961ac4f9cbc44a8f1035745aa449e9ae4d"},"evidence":null}');
+INSERT INTO handsim.grants VALUES ('df2bee79-cc01-8fb6-b1c9-22c3f52ee5ae', 1, '{"identity":{"user":"alice","operator":"entity-a","domain":"private","agent":"private-cn"},"scope":{"tenant":"a","clearance":0,"compartments":[]},"restrictions":{"deny_personal_data":false,"temporary":false},"sources":null,"revision":1,"manifest":{"agent":"private-cn","operator":"entity-a","domain":"private","prompt":"You research private funds for eligible investors.","gated":true,"budget":{"turns":16,"hops":4,"input_tokens":8000},"tools":{"private_fund__list_holdings":{"source":"private_fund","accepts":[],"receives":["user"],"definition":{"about":"","effect":"read","timeout":"30s","personal_data":true,"arguments":{},"optional":[]},"searches":false,"tokens":17},"private_fund__request_prospectus":{"source":"private_fund","accepts":[],"receives":["user"],"definition":{"about":"","effect":"idempotent","timeout":"30s","personal_data":false,"arguments":{"fund":{"enum":["SYN-PRIVATE-GAMMA"]}},"optional":[]},"searches":false,"tokens":30},"public_fund__get_fund_profile":{"source":"public_fund","accepts":[],"receives":[],"definition":{"about":"","effect":"read","timeout":"30s","personal_data":false,"arguments":{"fund":{"enum":["SYN-FUND-ALPHA","SYN-FUND-BETA"]}},"optional":[]},"searches":false,"tokens":34},"public_fund__get_nav_history":{"source":"public_fund","accepts":[],"receives":[],"definition":{"about":"","effect":"read","timeout":"30s","personal_data":false,"arguments":{"from":{"format":"date","type":"string"},"fund":{"enum":["SYN-FUND-ALPHA","SYN-FUND-BETA"]},"to":{"format":"date","type":"string"}},"optional":[],"date_range":{"from":"from","to":"to","max_days":366}},"searches":false,"tokens":57}},"edges":{},"skills":{},"experts":{},"memory":{"read":[],"write":[]},"control_tokens":8,"digest":"65ef3f509deff729b1f6bb2894143b17ed72ac7ea7ca287af41617ca677699a3"},"evidence":{"revision":"e1","window":{"from":1577836800000000,"until":32472144000000000}}}');
+INSERT INTO handsim.handovers VALUES ('d771b5c6-b3e9-888e-a1ec-3d2b93f776bb', 'df2bee79-cc01-8fb6-b1c9-22c3f52ee5ae', '{}', '{"mode":"selective","references":[],"package":null,"digest":"e8f3d06b1d022d3d0aea52e8258022b673779855d14154e1f7649072d15283c8"}');
+INSERT INTO handsim.messages VALUES ('85bea62f-f504-8383-9633-2add40be57b3', '65039938-0780-8e9a-9450-ff264db2e059', '"Private funds."', '{"user":{"client_id":"Private funds.","target":"private-cn","restrictions":{"deny_personal_data":false,"temporary":false},"corrects":null}}', NULL);
+INSERT INTO handsim.messages VALUES ('df2bee79-cc01-8fb6-b1c9-22c3f52ee5ae', '8e1e07f5-3d43-8a40-a6ea-a7961890ea71', '"Private funds."', '{"application-derived":{"original":"65039938-0780-8e9a-9450-ff264db2e059"}}', NULL);
 INSERT INTO handsim.present VALUES (true, 1);
-INSERT INTO handsim.runs VALUES ('d039faac-c897-8e87-86f8-a50dbb0ccac2', 'd039faac-c897-8e87-86f8-a50dbb0ccac2', 0, NULL, '3608c371-77c6-8192-819f-8e9ca740d1df', '2027-01-04 20:59:22.80667+00', 1, 'handed-off', NULL, 1, NULL, NULL, 0, 1);
-INSERT INTO handsim.runs VALUES ('dc6fe778-8134-863a-a323-5b10134561be', 'd039faac-c897-8e87-86f8-a50dbb0ccac2', 1, 'd039faac-c897-8e87-86f8-a50dbb0ccac2', '32f39b69-e3f0-89ce-a415-303e66947fd4', '2027-01-04 20:59:22.829281+00', 1, 'parked', NULL, 1, NULL, NULL, 0, 1);
-INSERT INTO handsim.turns VALUES ('d039faac-c897-8e87-86f8-a50dbb0ccac2', 0, NULL, '{"personal_data":false}', '{"included":[{"message":"d039faac-c897-8e87-86f8-a50dbb0ccac2"}],"left_out":[],"older_left_out":false,"tokens":150}');
-INSERT INTO handsim.turns VALUES ('dc6fe778-8134-863a-a323-5b10134561be', 0, NULL, '{"personal_data":false}', '{"included":[{"message":"dc6fe778-8134-863a-a323-5b10134561be"}],"left_out":[],"older_left_out":false,"tokens":184}');
+INSERT INTO handsim.runs VALUES ('85bea62f-f504-8383-9633-2add40be57b3', '85bea62f-f504-8383-9633-2add40be57b3', 0, NULL, '855cff4c-d6ff-8000-9806-f98119c96c30', '2027-01-08 12:54:45.898867+00', 1, 'handed-off', NULL, 1, NULL, NULL, 0);
+INSERT INTO handsim.runs VALUES ('df2bee79-cc01-8fb6-b1c9-22c3f52ee5ae', '85bea62f-f504-8383-9633-2add40be57b3', 1, '85bea62f-f504-8383-9633-2add40be57b3', 'd771b5c6-b3e9-888e-a1ec-3d2b93f776bb', '2027-01-08 12:54:45.924078+00', 1, 'parked', NULL, 1, NULL, NULL, 0);
+INSERT INTO handsim.turns VALUES ('85bea62f-f504-8383-9633-2add40be57b3', 0, NULL, '{"personal_data":false}', '{"included":[{"message":"85bea62f-f504-8383-9633-2add40be57b3"}],"left_out":[],"older_left_out":false,"tokens":150}');
+INSERT INTO handsim.turns VALUES ('df2bee79-cc01-8fb6-b1c9-22c3f52ee5ae', 0, NULL, '{"personal_data":false}', '{"included":[{"message":"df2bee79-cc01-8fb6-b1c9-22c3f52ee5ae"}],"left_out":[],"older_left_out":false,"tokens":184}');
 ALTER TABLE ONLY handsim._sqlx_migrations
     ADD CONSTRAINT _sqlx_migrations_pkey PRIMARY KEY (version);
 ALTER TABLE ONLY handsim.actions
