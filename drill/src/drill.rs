@@ -7,7 +7,7 @@ use std::{
         Arc,
         atomic::{AtomicBool, Ordering},
     },
-    time::{Duration, Instant},
+    time::Instant,
 };
 
 use handsim_policy::Period;
@@ -54,7 +54,7 @@ pub enum Mode {
     /// Each story alone, under each fault at each of its points in turn. `short` keeps to the sharpest.
     Walk { short: bool },
     /// So many stories at once, under seeded faults.
-    Load { lasts: Duration, clients: usize },
+    Load { lasts: Period, clients: usize },
 }
 
 /// How far a drill has come.

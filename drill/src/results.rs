@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use handsim_policy::Period;
 use handsim_scenarios::{Form, Injection, Scenario};
 use handsim_sim::{
     Drilled, FailureReport, Plan, Report, ScenarioReport, Stores, Timeline, Totals, Verdict, Violation,
@@ -45,10 +44,9 @@ impl Finding {
         let Some((story, faults)) = story else { return Ok(report) };
         let mut words = vec![scenario.location.argument().to_string()];
         if let (Mode::Load { lasts, clients }, None) = (drill.mode, &scenario.replay) {
-            let lasts = Period(lasts.as_micros() as u64).to_string();
             words.extend([
                 "--for".into(),
-                lasts,
+                lasts.to_string(),
                 "--clients".into(),
                 clients.to_string(),
                 "--seed".into(),

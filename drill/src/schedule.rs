@@ -136,7 +136,7 @@ impl Schedule {
         ));
     }
 
-    async fn load(&self, trials: &[Trial], lasts: Duration, clients: usize, seed: Seed) -> Result<(), String> {
+    async fn load(&self, trials: &[Trial], lasts: Period, clients: usize, seed: Seed) -> Result<(), String> {
         let (stage, began) = (&self.stage, Instant::now());
         let stories: Vec<_> = stage.scenario.stories.iter().filter(|story| plan::is_sociable(story)).collect();
         if stories.is_empty() {
@@ -152,12 +152,9 @@ impl Schedule {
                 .then(|| format!("Stories with a `restart` or a `deploy` did not play under load: {left_out}.")),
         ];
         lock(&self.standing).notes.extend(notes.into_iter().flatten());
-        self.cover(&format!(
-            "{} under seeded faults for {}",
-            plural(clients as u64, "client"),
-            Period(lasts.as_micros() as u64)
-        ));
+        self.cover(&format!("{} under seeded faults for {lasts}", plural(clients as u64, "client")));
 
+        let lasts = Duration::from(lasts);
         let goes_on = || began.elapsed() < lasts && !self.has_failed();
         let weather = async {
             let (mut dice, gap) =

@@ -4,11 +4,12 @@ mod client;
 mod errand;
 mod expect;
 mod retire;
+mod world;
 
 use std::{collections::BTreeMap, sync::Arc};
 
 use handsim_policy::{AgentName, Amendment, Conversation, ConversationId, Period, Text, UserName};
-use handsim_scenarios::{Injection, Say, Site, Step, Story, Verb, redeploy};
+use handsim_scenarios::{Injection, Say, Site, Step, Story, Verb};
 use handsim_server::Backing;
 use handsim_sim::{
     markers::mark_within,
@@ -130,7 +131,7 @@ impl User {
             }
             Verb::Keep(kind) => return self.amend(kind, Amendment::Keep).await,
             Verb::Forget(kind) => return self.amend(kind, Amendment::Forget).await,
-            verb => return change_the_world(&stage, self.telling(), &story.user, verb).await,
+            verb => return world::change(&stage, self.telling(), &story.user, verb).await,
         };
         self.focus = Some(case);
         let (heard, _) = self.client.send(sender, Some(case), &errand).await;
@@ -267,31 +268,4 @@ impl User {
         let limit = self.client.stage.book().intended.config().limits.message_bytes;
         mark_within(text, &(self.telling(), birth), limit as usize)
     }
-}
-
-async fn change_the_world(stage: &Arc<Stage>, telling: u64, user: &UserName, verb: &Verb) -> Option<()> {
-    match verb {
-        Verb::Wait(period) => sleep(stage.launcher.scale.wait(*period).into()).await,
-        Verb::Restart => {
-            let workers = stage.book().slots.len();
-            for process in 0..workers {
-                let life = stage.book().life_of(process);
-                stage.kill(life);
-            }
-            stage.calm().await;
-        }
-        Verb::Deploy(change) => {
-            let changed = redeploy(&stage.book().intended, change).ok()?;
-            stage.deploy(Arc::new(changed));
-            stage.calm().await;
-        }
-        Verb::Eligibility(states) => states
-            .iter()
-            .for_each(|(operator, state)| stage.book().telling(telling).eligibility.set(user, operator, *state)),
-        Verb::Outage(source) | Verb::Restore(source) => {
-            stage.book().telling(telling).suppliers.set_up(source, matches!(verb, Verb::Restore(_)))
-        }
-        _ => unreachable!("the other verbs are requests"),
-    }
-    Some(())
 }

@@ -72,7 +72,7 @@ impl Drill {
             Some(line) => Worker::Command(line),
             None => Worker::Serve(env::current_exe()?),
         };
-        let load = |lasts: Period| Mode::Load { lasts: lasts.into(), clients: self.clients.into() };
+        let load = |lasts| Mode::Load { lasts, clients: self.clients.into() };
         let drill = drill::Drill {
             workers: self.workers.into(),
             mode: self.lasts.map_or(Mode::Walk { short: self.short }, load),
