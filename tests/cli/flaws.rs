@@ -2,12 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use handsim::storage::PrivateServer;
+use handsim::{
+    scenarios::{Location, Scenario},
+    sim::{Flaw, Search, Strategy},
+    storage::PrivateServer,
+};
 
 use super::*;
 
-/// A search reports its lowest failing seed, so what these find, the default number finds too.
-const SEEDS: u32 = 40;
+/// A search reports its lowest failing seed, so what these find, the default number finds too. Most flaws need only the first.
+const SEEDS: [u32; 2] = [8, 40];
 
 const CAUGHT_BY: &[(&str, &str)] = &[
     ("split-handoff-commit", "one-target"),
@@ -73,9 +77,15 @@ fn every_flaw_is_caught_and_leaves_a_small_file_that_depends_on_it() {
     let server = PrivateServer::start().unwrap();
     for (flaw, invariant) in CAUGHT_BY {
         let folder = Folder::new();
-        let report = folder.json(&format!("run --flaw {flaw} --seeds {SEEDS}"), 1);
-        let failures = report["failures"].as_array().unwrap();
-        assert!(failures.iter().any(|failure| failure["invariant"] == *invariant), "{flaw}: {failures:#?}");
+        let searched = |seeds| {
+            let ended = folder.handsim(&format!("run --flaw {flaw} --seeds {seeds} --json"));
+            let report: Value = serde_json::from_str(&ended.stdout).unwrap();
+            let failures = report["failures"].as_array().unwrap().clone();
+            failures.iter().any(|failure| failure["invariant"] == *invariant).then_some((ended, failures))
+        };
+        let (ended, failures) =
+            SEEDS.into_iter().find_map(searched).unwrap_or_else(|| panic!("{flaw} holds {invariant}"));
+        ended.with_status(1);
         for failure in failures {
             let file = failure["file"].as_str().unwrap();
             assert!(failure["faults"].as_u64() <= Some(3), "{flaw}: {}", folder.read(file));
@@ -85,5 +95,17 @@ fn every_flaw_is_caught_and_leaves_a_small_file_that_depends_on_it() {
             folder.edit(file, &format!("flaw = \"{flaw}\"\n"), "");
             folder.handsim(&format!("replay {file}")).with_status(0);
         }
+    }
+}
+
+#[test]
+fn a_hunt_finds_only_what_was_planted() {
+    let suite: Vec<_> = Location::built_ins().iter().map(|it| Scenario::load(it).unwrap()).collect();
+    let sound = Search::new(suite, Strategy::Seeds { seeds: 0..1000, budget: None });
+    let flawed = Search { flaw: Some(Flaw::NoFencing), ..sound.clone() };
+    for uniform in [None, Some(4)] {
+        let (nothing, something) = (sound.hunt(uniform, 100_000).unwrap(), flawed.hunt(uniform, 100_000).unwrap());
+        assert!(!nothing.found && nothing.events >= 100_000, "{nothing:?}");
+        assert!(something.found && something.events < 100_000, "{something:?}");
     }
 }

@@ -33,22 +33,3 @@ impl Search {
         ended.err().flatten().map_or(Ok(hunt), Err)
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use handsim_scenarios::{Location, Scenario};
-
-    use crate::{Flaw, Search, Strategy};
-
-    #[test]
-    fn a_hunt_finds_only_what_was_planted() {
-        let suite: Vec<_> = Location::built_ins().iter().map(|it| Scenario::load(it).unwrap()).collect();
-        let sound = Search::new(suite, Strategy::Seeds { seeds: 0..1000, budget: None });
-        let flawed = Search { flaw: Some(Flaw::NoFencing), ..sound.clone() };
-        for uniform in [None, Some(4)] {
-            let (nothing, something) = (sound.hunt(uniform, 100_000).unwrap(), flawed.hunt(uniform, 100_000).unwrap());
-            assert!(!nothing.found && nothing.events >= 100_000, "{nothing:?}");
-            assert!(something.found && something.events < 100_000, "{something:?}");
-        }
-    }
-}
