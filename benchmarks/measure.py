@@ -14,6 +14,8 @@ HERE = Path(__file__).parent
 ROUNDS = int(os.environ.get("ROUNDS", "5"))
 FOLDER = tempfile.TemporaryDirectory(prefix="handsim-bench-")
 SCRATCH = Path(FOLDER.name)
+# The settings of the store's own sessions.
+SESSION = "-c search_path=handsim -c plan_cache_mode=force_generic_plan -c enable_seqscan=off -c jit=off"
 
 Figures = Mapping[str, float]
 Json = Any

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 import psycopg
 
-from measure import SCRATCH, Figures, compare, judge, output, postgres, program, search
+from measure import SCRATCH, SESSION, Figures, compare, judge, output, postgres, program, search
 
 SEEDS = 200
 # pgbench takes quadratic time to read a script, so it gets one for each time that the simulator truncates its tables.
@@ -18,7 +18,7 @@ ENTRY = re.compile(
 VALUE = re.compile(r"\$\d+ = (NULL|'(?:[^']|'')*')")
 # These set a session up, or only hold two commits open together, which one connection cannot do.
 SPARED = re.compile(r"begin$|commit$|select pg_backend_pid|select set_config|drop schema")
-SETTINGS = "-c plan_cache_mode=force_generic_plan -c jit=off -c synchronous_commit=off -c search_path=handsim"
+SETTINGS = f"{SESSION} -c synchronous_commit=off"
 QUIET = "-c client_min_messages=warning"
 
 

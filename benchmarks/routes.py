@@ -12,11 +12,10 @@ from contextlib import contextmanager
 
 import psycopg
 
-from measure import HERE, SCRATCH, Json, output, postgres, program, short
+from measure import HERE, SCRATCH, SESSION, Json, output, postgres, program, short
 
 MANY_RUNS = 1_000_000
 REQUESTS = 100
-SESSION = "-c search_path=handsim -c plan_cache_mode=force_generic_plan -c jit=off"
 HANDOFF = {"content": "demo:public-comparison", "businessHandoffTarget": {"agentId": "private-cn"}}
 
 

@@ -5,7 +5,8 @@ with held as materialized (
     select r.id from runs r
     where r.id = any ($2) and (r.id, r.epoch) in (select * from unnest($2::uuid[], $3::integer[]))
       and r.owner_id is not null
-    order by r.case_id, r.id
+    -- As one value, or a plan that is made while the table is small would walk all of the index on `case_id`.
+    order by (r.case_id, r.id)
     for no key update
 ), renewed as (
     update runs set lease_until = clock($1) + $4::bigint * interval '1 microsecond'

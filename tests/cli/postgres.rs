@@ -78,9 +78,15 @@ fn the_stores_differ_once_the_row_lock_is_taken_out() {
     let locking = function[start..].split_inclusive(';').next().unwrap();
     let raise = "update cases set version = version + c.raises_version::integer \
         where id = c.case_id and v_is_stored and v_version > 0; return next;";
-    let unlocked = (function.replace(locking, "select version into v_version from cases where id = c.case_id;"))
-        .replace("set version = v_version where", "set version = 0 where v_version = 0 and")
-        .replace("return next;", raise);
+    let edits = [
+        (locking, "select version into v_version from cases where id = c.case_id;"),
+        ("set version = v_version where", "set version = 0 where v_version = 0 and"),
+        ("return next;", raise),
+    ];
+    let unlocked = edits.iter().fold(function.clone(), |text, (old, new)| {
+        assert_eq!(text.matches(old).count(), 1, "{old}");
+        text.replace(old, new)
+    });
     sql(&server.database(), &schema, &unlocked);
 
     let scenario = Scenario::load(&Location::find("fund-handoff".as_ref()).unwrap()[0]).unwrap();

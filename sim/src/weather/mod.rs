@@ -115,11 +115,10 @@ impl Weather {
             None => self.aim(dice, moment),
         };
         self.remaining = self.remaining.saturating_sub(blow.len());
-        // Not counted, or a flaky run would heal before its stories came to their later steps.
+        // Neither is counted, or a flaky run would heal before its stories came to their later steps.
         let mut blow = if blow.is_empty() { self.flake(dice, moment) } else { blow };
-        if moment.stakes.include(Stake::Request) && std::mem::take(&mut self.stories[moment.story].skews) {
-            let is_new = blow.iter().all(|(fault, _)| *fault != Fault::ClockSkew);
-            blow.extend((is_new && self.is_on(Fault::ClockSkew)).then_some((Fault::ClockSkew, Timing::Long)));
+        if self.skews(dice, moment) && blow.iter().all(|(fault, _)| *fault != Fault::ClockSkew) {
+            blow.push((Fault::ClockSkew, Timing::Long));
         }
         blow.into_iter().map(|(fault, timing)| self.form(dice, moment, fault, timing)).collect()
     }
@@ -176,6 +175,13 @@ impl Weather {
         } else {
             Blow::new()
         }
+    }
+
+    fn skews(&mut self, dice: &mut Dice, moment: &Moment) -> bool {
+        moment.stakes.include(Stake::Request)
+            && std::mem::take(&mut self.stories[moment.story].skews)
+            && self.is_on(Fault::ClockSkew)
+            && dice.one_in(forms::crowding(Fault::ClockSkew, self.stories.len()))
     }
 
     fn blow(&self, dice: &mut Dice, moment: &Moment, is_last: bool) -> Blow {

@@ -48,7 +48,7 @@ impl Database {
         let connect = async {
             let mut session = self.options.connect().await?;
             // The commit function is correct at this isolation level, whatever the database's default is. A plan is kept
-            // while its tables grow, so it must use their indexes even if it is made while they are small.
+            // while its tables grow, so it should prefer their indexes even if it is made while they are small.
             let settings = "select set_config('search_path', quote_ident($1), false), \
                 set_config('default_transaction_isolation', 'read committed', false), \
                 set_config('plan_cache_mode', 'force_generic_plan', false), set_config('enable_seqscan', 'off', false), \
