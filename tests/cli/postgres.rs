@@ -73,14 +73,17 @@ fn the_stores_differ_once_the_row_lock_is_taken_out() {
     let mut bench = Bench::new(&Stores::Both(server.database())).unwrap();
     let schema = bench.schema().unwrap().to_owned();
     let function = sql(&server.database(), &schema, "select pg_get_functiondef('apply_commits'::regproc)").remove(0);
-    // It reads the version, and raises it only at the end.
+    // An owner's commit reads the version, and raises it only at the end.
     let start = function.find("update cases set version = version +").unwrap();
     let locking = function[start..].split_inclusive(';').next().unwrap();
     let raise = "update cases set version = version + c.raises_version::integer \
-        where id = c.case_id and v_is_stored and v_version > 0; return next;";
+        where id = c.case_id and v_is_stored and c.held is not null; return next;";
+    let reading = format!(
+        "if c.held is null then {locking} else select version into v_version from cases where id = c.case_id; end if;"
+    );
     let edits = [
-        (locking, "select version into v_version from cases where id = c.case_id;"),
-        ("set version = v_version where", "set version = 0 where v_version = 0 and"),
+        (locking, &*reading),
+        ("set version = v_version where", "set version = v_version where c.held is null and"),
         ("return next;", raise),
     ];
     let unlocked = edits.iter().fold(function.clone(), |text, (old, new)| {
