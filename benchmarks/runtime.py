@@ -45,7 +45,7 @@ def handoffs(url: str, command: Sequence[object], count: int, at_a_time: int, pr
 def run() -> None:
     with postgres(durable=True) as url:
         with psycopg.connect(url, autocommit=True) as session:
-            # PostgreSQL's default. With a private server's own, checkpoints would never end.
+            # PostgreSQL's default. A private server's is smaller, which means more checkpoints.
             session.execute("alter system set max_wal_size = '1GB'")
             session.execute("select pg_reload_conf()")
         ours = {name: [program("handoffs"), "measure", way] for name, way in WAYS.items()}
