@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use handsim_policy::{Run, Snapshot};
+use handsim_policy::Snapshot;
+
+use super::latest_mut;
 
 /// Each claim raises both numbers, but a stored step resets only the attempts.
 pub(super) fn count_epochs(snapshot: &mut Snapshot) {
@@ -15,8 +17,4 @@ pub(super) fn count_epochs(snapshot: &mut Snapshot) {
 pub(super) fn disbelieve_intents(snapshot: &mut Snapshot) {
     let turns = latest_mut(snapshot).into_iter().flat_map(|run| &mut run.turns);
     turns.flat_map(|turn| &mut Arc::make_mut(turn).slots).for_each(|slot| slot.intent = None);
-}
-
-fn latest_mut(snapshot: &mut Snapshot) -> Option<&mut Run> {
-    Arc::make_mut(snapshot.case.as_mut()?).runs.last_mut().map(Arc::make_mut)
 }

@@ -4,18 +4,16 @@ use std::sync::Arc;
 
 use handsim_policy::{Consent, Handover, Outcome, Period, Row, Run, RunState, Snapshot, Time};
 
-use super::{Flaw, Flawed};
+use super::{Flaw, Flawed, latest_mut};
 
 impl Flawed {
     /// In this process's copy, every confirmation binds whatever is deployed now.
     pub(super) fn rebind(&self, snapshot: &mut Snapshot) {
-        let Some(run) = snapshot.case.as_mut().and_then(|case| Arc::make_mut(case).runs.last_mut()).map(Arc::make_mut)
-        else {
-            return;
-        };
+        let deployment = snapshot.deployment.clone();
+        let Some(run) = latest_mut(snapshot) else { return };
         let slots = run.turns.iter_mut().flat_map(|turn| &mut Arc::make_mut(turn).slots);
         for bound in slots.filter_map(|slot| slot.confirmation.as_mut()).map(Arc::make_mut) {
-            let terms = snapshot.deployment.terms(&run.record.conversation.agent, &bound.to);
+            let terms = deployment.terms(&run.record.conversation.agent, &bound.to);
             bound.configuration = terms.unwrap_or_default();
         }
     }

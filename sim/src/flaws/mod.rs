@@ -29,7 +29,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use handsim_actors::Ports;
 use handsim_policy::{
-    ActionId, Case, CaseId, Commit, CommitId, Context, EligibilityAnswer, Lease, Lookup, ModelInput, Publication,
+    ActionId, Case, CaseId, Commit, CommitId, Context, EligibilityAnswer, Lease, Lookup, ModelInput, Publication, Run,
     RunId, Snapshot, SourceName, ToolName, ToolReply, WriteKey, suggest,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -315,4 +315,8 @@ impl Flawed {
     fn memory(&self) -> MutexGuard<'_, Memory> {
         self.memory.lock().expect("nothing panics while it holds the memory")
     }
+}
+
+fn latest_mut(snapshot: &mut Snapshot) -> Option<&mut Run> {
+    Arc::make_mut(snapshot.case.as_mut()?).runs.last_mut().map(Arc::make_mut)
 }
